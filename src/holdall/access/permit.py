@@ -77,7 +77,8 @@ class Permit:
         facts = NO_FACTS
         if controls.POLICY in self.bucket.config:
             facts = self._facts(action, key, file, version, tags or {}, source)
-        return decide(self.caller, action.on(version), self.bucket, key, file, facts)
+        asked = action if version is None else action.on(version)
+        return decide(self.caller, asked, self.bucket, key, file, facts)
 
     def require(
         self,

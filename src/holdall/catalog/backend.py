@@ -19,6 +19,9 @@ They are made in ascending order, and a scan lies wholly inside their range or w
 so a back end may keep them apart from the small records.
 """
 
+STEADY = (b"B", b"K")
+"""Keys that start with one of these seldom change, so what they hold is worth remembering."""
+
 
 class Snapshot(ABC):
     """The catalog at one instant: every commit acknowledged before it began, and only durable ones.
@@ -102,7 +105,7 @@ class Backend(ABC):
         return "memory"
 
     def stamp(self) -> bytes | None:
-        """A value, cheaper than a read, that never comes back once any commit has begun.
+        """A value, cheaper than a read, that is gone for good once a `STEADY` key begins to change.
 
         `None` if the back end cannot tell just now, or ever.
         """

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
 from weakref import WeakKeyDictionary
 
-from holdall.catalog.backend import Backend, Snapshot
+from holdall.catalog.backend import STEADY, Backend, Item, Snapshot
 from holdall.catalog.committer import Committer, Write
 from holdall.catalog.read_groups import ReadGroups
 from holdall.catalog.txn import RemoteTxn, Shared, Txn
@@ -59,9 +59,9 @@ class Catalog:
             yield Txn(snapshot, self.stopped_at or snapshot.now() or self._clock())
 
     def recall(self, rule: Callable[[Txn, *Args], T], *args: *Args) -> T:
-        """`read`, answered from memory if no process has committed since the same call.
+        """`read`, answered from memory if no process has changed a `STEADY` key since.
 
-        The rule must not look at the time, and nobody may change what it returns.
+        The rule may get no other keys, nor look at the time. Nobody may change what it returns.
         """
         stamp = self.backend.stamp()
         if stamp is None:
@@ -70,7 +70,8 @@ class Catalog:
         if known is None or known[0] != stamp:
             if len(self._recalled) >= MOST_RECALLED:
                 self._recalled.clear()
-            known = self._recalled[rule, args] = stamp, self.read(rule, *args)
+            with _SteadyKeys(self.backend.snapshot()) as snapshot:
+                known = self._recalled[rule, args] = stamp, rule(self._begin(snapshot, None), *args)
         result: T = known[1]
         return result
 
@@ -149,6 +150,23 @@ class Catalog:
             "the catalog has not answered a commit, which may still land: "
             "look at the file before trying again"
         )
+
+
+class _SteadyKeys(Snapshot):
+    """Refuses the keys of which a stamp says nothing."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def get(self, key: bytes) -> bytes | None:
+        assert key.startswith(STEADY), f"{key!r} cannot be recalled"
+        return self._snapshot.get(key)
+
+    def scan(self, start: bytes, end: bytes, limit: int) -> list[Item]:
+        raise AssertionError("a scan cannot be recalled")
+
+    def close(self) -> None:
+        self._snapshot.close()
 
 
 def _wake(done: asyncio.Future[Error | None]) -> None:

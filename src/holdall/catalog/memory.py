@@ -41,7 +41,7 @@ class MemoryBackend(Backend, ForkAware):
     def after_fork_in_child(self) -> None:
         self._mutex = threading.Lock()
         self._write_lock = threading.Lock()
-        self._pasts: set[Overlay] = set()
+        self._pasts: dict[Snapshot, Overlay] = {}
 
     def _scan(self, start: bytes, end: bytes, limit: int) -> list[Item]:
         keys = self._items.irange(start, end, inclusive=(True, False))
@@ -52,9 +52,8 @@ class MemoryBackend(Backend, ForkAware):
             self._commits += 1
             for key, value in changes.items():
                 before = self._items.pop(key, None)
-                for past in self._pasts:
-                    if key not in past.values:
-                        past.set(key, before)
+                for past in self._pasts.values():
+                    past.setdefault(key, before)
                 if value is not None:
                     self._items[key] = value
 
@@ -64,11 +63,11 @@ class _Snapshot(Snapshot):
         self._backend = backend
         self._past = Overlay()
         with backend._mutex:
-            backend._pasts.add(self._past)
+            backend._pasts[self] = self._past
 
     def get(self, key: bytes) -> bytes | None:
         with self._backend._mutex:
-            return self._past.values.get(key, self._backend._items.get(key))
+            return self._past.get(key, self._backend._items.get(key))
 
     def scan(self, start: bytes, end: bytes, limit: int) -> list[Item]:
         with self._backend._mutex:
@@ -76,7 +75,7 @@ class _Snapshot(Snapshot):
 
     def close(self) -> None:
         with self._backend._mutex:
-            self._backend._pasts.discard(self._past)
+            self._backend._pasts.pop(self, None)
 
 
 class _Turn(_Snapshot, Turn):

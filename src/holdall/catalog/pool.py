@@ -14,11 +14,11 @@ from holdall.forks import ForkAware
 MOST_IDLE = 16
 
 
-class Closable(Protocol):
-    def close(self) -> None: ...
+class Connection(Protocol):
+    def disconnect(self) -> None: ...
 
 
-C = TypeVar("C", bound=Closable)
+C = TypeVar("C", bound=Connection)
 
 
 class Pool(ForkAware, Generic[C]):
@@ -65,7 +65,7 @@ class Pool(ForkAware, Generic[C]):
             if sound and not self._closed and len(self._idle) < MOST_IDLE:
                 self._idle.append(connection)
             else:
-                connection.close()
+                connection.disconnect()
 
     def close(self) -> None:
         with self._mutex:
@@ -95,4 +95,4 @@ class Pool(ForkAware, Generic[C]):
 
     def _close_idle(self) -> None:
         while self._idle:
-            self._idle.pop().close()
+            self._idle.pop().disconnect()

@@ -2,6 +2,7 @@
 
 They share the cost of the snapshot. And a server's requests then move in step, each stage of their
 code running for all of them while it is in the processor's caches, which halves what it costs.
+The first read of a turn waits for no company, since there may be none.
 """
 
 import asyncio
@@ -23,18 +24,24 @@ class ReadGroups:
         self._begin = begin
         self._waiting: dict[asyncio.AbstractEventLoop, Waiting] = {}
 
-    def join(self, rule: Callable[..., T], args: tuple[Any, ...]) -> asyncio.Future[T]:
+    def join(self, rule: Callable[..., T], args: tuple[Any, ...]) -> asyncio.Future[T] | None:
+        """`None` tells the first of a turn to do its own read."""
         loop = asyncio.get_running_loop()
         waiting = self._waiting.get(loop)
         if waiting is None:
-            waiting = self._waiting[loop] = []
+            self._waiting[loop] = []
             loop.call_soon(self._read_all, loop)
+            return None
         future: asyncio.Future[T] = loop.create_future()
         waiting.append((future, rule, args))
         return future
 
     def _read_all(self, loop: asyncio.AbstractEventLoop) -> None:
-        group = [read for read in self._waiting.pop(loop) if not read[0].cancelled()]
+        waiting = self._waiting.pop(loop)
+        if waiting and (group := [read for read in waiting if not read[0].cancelled()]):
+            self._read(group)
+
+    def _read(self, group: Waiting) -> None:
         try:
             snapshot = self._snapshot()
         except Exception as error:

@@ -28,7 +28,7 @@ class Txn:
     A rule that is only read may change things too, to see what would happen: nothing is kept.
     """
 
-    __slots__ = ("_changed", "_overlay", "_shared", "_snapshot", "_undo", "notes", "now")
+    __slots__ = ("_changed", "_shared", "_snapshot", "_undo", "notes", "now")
 
     remote = False
     """Whether each request is dear, so that `expect` is worth calling."""
@@ -38,8 +38,7 @@ class Txn:
         self.now = now
         self.notes: list[Note] = []
         self._snapshot = snapshot
-        self._overlay = Overlay()
-        self._changed = self._overlay.values
+        self._changed = Overlay()
         self._undo: list[tuple[bytes, bool, bytes | None]] = []
 
     @property
@@ -53,12 +52,12 @@ class Txn:
 
     def get_shared(self, key: bytes, decode: Callable[[bytes], T]) -> T | None:
         """A value that every rule of a group asks for, decoded once. Nobody may change it."""
-        if key in self._shared and key not in self._changed:
-            known: T | None = self._shared[key]
-            return known
-        decoded = None if (value := self.get(key)) is None else decode(value)
-        if key not in self._changed:
-            self._shared[key] = decoded
+        if key in self._changed:
+            return None if (value := self._changed[key]) is None else decode(value)
+        if key not in self._shared:
+            value = self._snapshot.get(key)
+            self._shared[key] = None if value is None else decode(value)
+        decoded: T | None = self._shared[key]
         return decoded
 
     def get_many(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
@@ -72,7 +71,7 @@ class Txn:
 
     def scan(self, start: bytes, end: bytes, limit: int) -> list[Item]:
         """The first `limit` items from `start` up to but excluding `end`, in byte order."""
-        return self._overlay.scan(self._snapshot.scan, start, end, limit)
+        return self._changed.scan(self._snapshot.scan, start, end, limit)
 
     def walk(self, start: bytes, end: bytes, step: int = 4) -> Iterator[Item]:
         """Every item of a range, fetched in growing steps, so that stopping early is cheap."""
@@ -85,7 +84,7 @@ class Txn:
 
     def put(self, key: bytes, value: bytes | None) -> None:
         self._undo.append((key, key in self._changed, self._changed.get(key)))
-        self._overlay.set(key, value)
+        self._changed[key] = value
 
     def delete(self, key: bytes) -> None:
         self.put(key, None)
@@ -100,9 +99,9 @@ class Txn:
         while len(self._undo) > changes:
             key, was_changed, value = self._undo.pop()
             if was_changed:
-                self._overlay.set(key, value)
+                self._changed[key] = value
             else:
-                self._overlay.forget(key)
+                self._changed.forget(key)
 
     @contextmanager
     def attempt(self, *, keep: bool = True) -> Iterator[None]:

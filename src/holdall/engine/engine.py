@@ -29,9 +29,10 @@ class Engine:
 
     async def read(self, rule: Callable[[Txn, *Args], T], *args: *Args) -> T:
         """Run a short rule on a snapshot."""
-        if self._read_here:
-            return await self._catalog.read_groups.join(rule, args)
-        return await _start(self.site.catalog_threads, self._catalog.read, rule, *args)
+        if not self._read_here:
+            return await _start(self.site.catalog_threads, self._catalog.read, rule, *args)
+        answer = self._catalog.read_groups.join(rule, args)
+        return self._catalog.read(rule, *args) if answer is None else await answer
 
     async def recall(self, rule: Callable[[Txn, *Args], T], *args: *Args) -> T:
         """`read`, for records that seldom change: see `Catalog.recall`."""

@@ -27,7 +27,6 @@ HEADERS = (
 
 _BUCKET_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_NO_TERMS = Terms()
 _USUAL_KEY = re.compile(f"[ -~]{{1,{limits.KEY_BYTES}}}").fullmatch
 _HEX = re.compile(r"[0-9a-f]*")
 
@@ -195,8 +194,6 @@ def moment(given: When | None, name: str) -> Moment | None:
 def terms(
     expires: When | None, retention: When | None, mode: RetentionMode | None, legal_hold: bool
 ) -> Terms:
-    if expires is retention is mode is None and legal_hold is False:
-        return _NO_TERMS
     if mode is not None and retention is None:
         raise InvalidArgument("retention_mode needs a retention to go with it")
     return Terms(

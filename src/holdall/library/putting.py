@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from types import TracebackType
 from typing import Any, Self, TypedDict, get_args
 
@@ -27,6 +28,8 @@ from holdall.telemetry import observed_as, record
 from holdall.telemetry.instruments import BYTES
 
 _MAPPINGS = ("metadata", "headers", "tags", "extras")
+_TERMS = frozenset(Terms.__struct_fields__)
+_NO_TERMS = Terms()
 
 
 class FileOptions(TypedDict, total=False):
@@ -68,11 +71,9 @@ def require_known(options: Mapping[str, object], kind: Any) -> None:
 
 def attributes_of(engine: Engine, options: FileOptions) -> Attributes:
     """A content type that is still to be detected is left empty."""
-    content_type = arguments.content_type(options.get("content_type"))
-    if not engine.options.detect_types:
-        content_type = content_type or sniffing.BINARY
-    elif sniffing.is_unknown(content_type):
-        content_type = ""
+    given = options.get("content_type")
+    check = _usual_type if type(given) is str else _checked_type
+    content_type = check(given, engine.options.detect_types)
     mappings = list(map(options.get, _MAPPINGS))
     if mappings.count(None) + mappings.count({}) == len(mappings):
         return Attributes(content_type)
@@ -85,7 +86,19 @@ def attributes_of(engine: Engine, options: FileOptions) -> Attributes:
     )
 
 
+def _checked_type(given: str | None, detect: bool) -> str:
+    content_type = arguments.content_type(given)
+    if not detect:
+        return content_type or sniffing.BINARY
+    return "" if sniffing.is_unknown(content_type) else content_type
+
+
+_usual_type = lru_cache(maxsize=256)(_checked_type)
+
+
 def terms_of(options: FileOptions) -> Terms:
+    if _TERMS.isdisjoint(options):
+        return _NO_TERMS
     return arguments.terms(
         options.get("expires"),
         options.get("retention"),
@@ -98,12 +111,13 @@ def declared_of(options: BodyOptions, storage: StorageChoice) -> Declared:
     if storage not in ("auto", "inline", "blob"):
         raise InvalidArgument(f"storage is one of {get_args(StorageChoice)}, not {storage!r}")
     size, checksum = options.get("size"), options.get("checksum")
+    sha256, md5 = options.get("sha256"), options.get("md5")
     if checksum is not None and not callable(checksum):
         raise InvalidArgument("checksum is for S3's checksums: give a digest as sha256 or md5")
     return Declared(
         None if size is None else arguments.whole_number(size, "size"),
-        arguments.digest(options.get("sha256"), "sha256", 64),
-        arguments.digest(options.get("md5"), "md5", 32),
+        None if sha256 is None else arguments.digest(sha256, "sha256", 64),
+        None if md5 is None else arguments.digest(md5, "md5", 32),
         checksum and (lambda: arguments.checksum(checksum())),
         storage,
     )

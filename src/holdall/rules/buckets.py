@@ -1,5 +1,6 @@
 """Creating, finding and changing buckets."""
 
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -16,6 +17,9 @@ from holdall.settings import Settings
 OBJECT_LOCK = "object_lock"
 """In a bucket's `config` once S3's object lock is on. It holds the unit of the default period."""
 
+# Every operation reads its bucket's record, which seldom changes.
+_decode = lru_cache(maxsize=64)(layout.BUCKET_RECORD.decode)
+
 
 class BucketRef(Struct, frozen=True, gc=False):
     """One bucket, and not another that is given its name later."""
@@ -25,7 +29,7 @@ class BucketRef(Struct, frozen=True, gc=False):
 
 
 def find(txn: Txn, name: str) -> BucketRecord | None:
-    return txn.get_shared(layout.bucket(name), layout.BUCKET_RECORD.decode)
+    return txn.get_shared(layout.bucket(name), _decode)
 
 
 def find_by_id(txn: Txn, bucket_id: bytes) -> BucketRecord | None:
@@ -36,12 +40,14 @@ def find_by_id(txn: Txn, bucket_id: bytes) -> BucketRecord | None:
 def named(txn: Txn, name: str) -> BucketRecord:
     bucket = find(txn, name)
     if bucket is None:
-        raise BucketNotFound(f"there is no bucket {name!r}: check the name, or create it")
+        raise _missing(name)
     return bucket
 
 
 def readable(txn: Txn, ref: BucketRef) -> BucketRecord:
-    bucket = named(txn, ref.name)
+    bucket = txn.get_shared(layout.bucket(ref.name), _decode)
+    if bucket is None:
+        raise _missing(ref.name)
     if bucket.id != ref.id:
         raise BucketNotFound(
             f"bucket {ref.name!r} was deleted, and another has its name: ask the store for that one"
@@ -117,3 +123,7 @@ def usage_of(txn: Txn, ref: BucketRef) -> Usage:
 def save(txn: Txn, bucket: BucketRecord) -> BucketRecord:
     layout.BUCKET_RECORD.put(txn, layout.bucket(bucket.name), bucket)
     return bucket
+
+
+def _missing(name: str) -> BucketNotFound:
+    return BucketNotFound(f"there is no bucket {name!r}: check the name, or create it")

@@ -34,7 +34,8 @@
 
 Names and keys are UTF-8. Numbers are 8 bytes and times are doubles, both big-endian, so that byte
 order is their order; `~` inverts the bytes, for newest first. Bucket and body ids are serial
-numbers. Values are MessagePack, but for inline bytes and block checks.
+numbers. Values are MessagePack, but for inline bytes and block checks. B and K are the catalog's
+`STEADY` keys.
 """
 
 import struct
@@ -248,7 +249,7 @@ def shares(body_id: int) -> bytes:
 
 
 def body(body_id: int) -> bytes:
-    return BULK + number(body_id)
+    return BULK + body_id.to_bytes(8)
 
 
 # Values
@@ -266,11 +267,14 @@ class Codec(Generic[T]):
         try:
             return self._decode(value)
         except (DecodeError, UnicodeError) as error:
-            raise Corrupt(f"a catalog record is damaged ({error}): run `holdall check`") from error
+            raise _damaged(error) from error
 
     def get(self, txn: Txn, key: bytes) -> T | None:
         value = txn.get(key)
-        return None if value is None else self.decode(value)
+        try:
+            return None if value is None else self._decode(value)
+        except (DecodeError, UnicodeError) as error:
+            raise _damaged(error) from error
 
     def require(self, txn: Txn, key: bytes) -> T:
         """The value of a key that another record points at."""
@@ -281,6 +285,10 @@ class Codec(Generic[T]):
 
     def put(self, txn: Txn, key: bytes, value: T) -> None:
         txn.put(key, encode(value))
+
+
+def _damaged(error: Exception) -> Corrupt:
+    return Corrupt(f"a catalog record is damaged ({error}): run `holdall check`")
 
 
 STORE_RECORD = Codec(records.StoreRecord)

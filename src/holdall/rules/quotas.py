@@ -1,5 +1,7 @@
 """What a bucket lets in: the size and type of one file, and its totals."""
 
+from collections.abc import Sequence
+
 from holdall import limits
 from holdall.catalog import Txn
 from holdall.errors import QuotaExceeded, TooLarge, TypeNotAllowed
@@ -14,8 +16,8 @@ _MEASURES = ("size", "files")
 def admit(bucket: BucketRecord, size: int, content_type: str) -> None:
     """A type that is still to be detected is empty, and is judged once it is known."""
     admit_size(bucket, size)
-    if content_type:
-        _admit_type(bucket, content_type)
+    if content_type and (allowed := bucket.settings.allowed_types) is not None:
+        _admit_type(bucket, allowed, content_type)
 
 
 def admit_size(bucket: BucketRecord, size: int) -> None:
@@ -28,9 +30,7 @@ def admit_size(bucket: BucketRecord, size: int) -> None:
         )
 
 
-def _admit_type(bucket: BucketRecord, content_type: str) -> None:
-    if (allowed := bucket.settings.allowed_types) is None:
-        return
+def _admit_type(bucket: BucketRecord, allowed: Sequence[str], content_type: str) -> None:
     essence = content_type.partition(";")[0].strip().lower()
     # A browser takes the last of several types, so a list must not pass for its first.
     if "," in content_type or {essence, f"{essence.partition('/')[0]}/*", "*/*"}.isdisjoint(

@@ -9,6 +9,7 @@ from holdall.rules.buckets import BucketRef
 from holdall.rules.conditions import Condition
 from holdall.rules.records import Content, Piece, Version
 from holdall.rules.stack import Stack
+from holdall.rules.views import file_info
 
 
 class Found(Struct, frozen=True, gc=False):
@@ -32,25 +33,34 @@ def lookup(stack: Stack, version_id: str | None, condition: Condition | None) ->
 def stat(
     txn: Txn, ref: BucketRef, key: str, version_id: str | None, condition: Condition | None
 ) -> FileInfo:
-    stack = _stack(txn, ref, key)
-    return stack.info(lookup(stack, version_id, condition))
+    return file_info(ref.name, key, *_find(txn, ref, key, version_id, condition))
 
 
 def fetch(
     txn: Txn, ref: BucketRef, key: str, version_id: str | None, condition: Condition | None
 ) -> Found:
-    stack = _stack(txn, ref, key)
-    version = lookup(stack, version_id, condition)
-    content = version.content
+    version, latest = _find(txn, ref, key, version_id, condition)
+    info, content = file_info(ref.name, key, version, latest), version.content
     assert content is not None
     if content.seal is not None:
-        return Found(stack.info(version), content, txn.get(layout.body(content.body)), [], None)
+        return Found(info, content, txn.get(layout.body(content.body)), [], None)
     pieces = bodies.pieces(txn, content.body)
     checks = blobs.check_page(txn, pieces[0].blob, 0) if len(pieces) == 1 else None
-    return Found(stack.info(version), content, None, pieces, checks)
+    return Found(info, content, None, pieces, checks)
 
 
-def _stack(txn: Txn, ref: BucketRef, key: str) -> Stack:
+def _find(
+    txn: Txn, ref: BucketRef, key: str, version_id: str | None, condition: Condition | None
+) -> tuple[Version, bool]:
+    """The version that is asked for, and whether it is the latest."""
+    place = layout.current(ref.id, key)
     if txn.remote:
-        txn.expect(layout.current(ref.id, key))
-    return versions.settled(txn, buckets.readable(txn, ref), key)
+        txn.expect(place)
+    bucket = buckets.readable(txn, ref)
+    if version_id is None and condition is None:
+        current = layout.VERSION_RECORD.get(txn, place)
+        if current is not None and current.content and not current.expired(txn.now):
+            return current, True  # Most reads need no look at the rest of the stack.
+    stack = versions.settled(txn, bucket, key)
+    version = lookup(stack, version_id, condition)
+    return version, stack.is_latest(version)

@@ -19,9 +19,10 @@ def next_serial(txn: Txn) -> int:
     return serial
 
 
-def next_id(txn: Txn) -> str:
+def next_id(txn: Txn, serial: int | None = None) -> str:
     """An id for a version or an upload. Later ones sort later.
 
     The random part tells it from the ids of other stores, and of this one before a restore.
+    `serial` is one that the caller has just drawn for a body, which saves drawing another.
     """
-    return f"{next_serial(txn):012x}{_random.getrandbits(80):020x}"
+    return f"{serial or next_serial(txn):012x}{_random.getrandbits(80):020x}"

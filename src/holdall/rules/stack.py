@@ -66,8 +66,11 @@ class Stack:
         )
 
     def info(self, version: Version) -> FileInfo:
-        top = self.top()
-        return file_info(self.bucket.name, self.key, version, bool(top and top.id == version.id))
+        latest = version is self.current or self.is_latest(version)
+        return file_info(self.bucket.name, self.key, version, latest)
+
+    def is_latest(self, version: Version) -> bool:
+        return (top := self.top()) is not None and top.id == version.id
 
     def push(self, version: Version) -> Version:
         """Add an entry on top."""

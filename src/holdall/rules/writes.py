@@ -60,10 +60,17 @@ def put_in(stack: Stack, request: Put, staged: Staged) -> FileInfo:
         if staged.piece is not None:
             blobs.abandon(stack.txn, staged.piece.blob)
         return stack.info(_refresh(stack, current, request.terms))
-    return stack.info(write(stack, request, bodies.create(stack.txn, staged)))
+    content = bodies.create(stack.txn, staged)
+    return stack.info(write(stack, request, content, serial=content.body))
 
 
-def write(stack: Stack, request: Put, content: Content, copied_from: str | None = None) -> Version:
+def write(
+    stack: Stack,
+    request: Put,
+    content: Content,
+    copied_from: str | None = None,
+    serial: int | None = None,
+) -> Version:
     """Make a new version on top. It takes over one share of the body."""
     txn, bucket = stack.txn, stack.bucket
     if request.condition is not None:
@@ -71,7 +78,7 @@ def write(stack: Stack, request: Put, content: Content, copied_from: str | None 
     quotas.admit(bucket, content.size, request.attributes.content_type)
     retain_until, retention_mode = retention(txn, bucket, request.terms)
     version = Version(
-        id=next_id(txn),
+        id=next_id(txn, serial),
         modified=txn.now,
         null=not bucket.settings.versioning,
         content=content,

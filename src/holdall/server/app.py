@@ -1,7 +1,8 @@
 """The ASGI app: it authenticates a request, picks the door, and sends the door's answer."""
 
-import asyncio
 import logging
+import types
+from collections.abc import Generator
 from typing import Unpack
 
 from holdall.errors import Error
@@ -12,11 +13,10 @@ from holdall.server.doors import Doors, door_for
 from holdall.server.errors import HttpError
 from holdall.server.intake import Intake
 from holdall.server.logs import request_id
-from holdall.server.metrics import METRICS
 from holdall.server.options import GivenServerOptions, ServerOptions
 from holdall.server.request import Request
 from holdall.server.responses import Response
-from holdall.telemetry import record
+from holdall.telemetry import keep_sums, record
 from holdall.telemetry.instruments import REQUESTS
 
 logger = logging.getLogger("holdall.server")
@@ -31,7 +31,7 @@ class App:
         self._keyring = Keyring(store, options)
         self._intake = Intake(options.max_uploads, options.body_idle_timeout)
         self._doors = Doors(store, self._keyring)
-        METRICS.listen()
+        keep_sums()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -40,7 +40,13 @@ class App:
         request = Request(scope, receive, self.options, self._intake)
         request_id.set(request.id)
         try:
-            response = await self._answer(request)
+            request.parse()
+            request.door = door_for(request)
+            request.caller = await authenticate(request, self._keyring)
+            await _let_others_catch_up()
+            response = await self._doors[request.door].answer(request)
+        except Exception as error:
+            response = await self._refuse(request, error)
         finally:
             request.close()
         response.headers["x-amz-request-id"] = request.id
@@ -50,16 +56,6 @@ class App:
         if logger.isEnabledFor(logging.DEBUG):
             _log(logging.DEBUG, request, response.status)
         await response(scope, receive, send)
-
-    async def _answer(self, request: Request) -> Response:
-        try:
-            request.parse()
-            request.door = door_for(request)
-            request.caller = await authenticate(request, self._keyring)
-            await asyncio.sleep(0)  # Let the others catch up: see `catalog.read_groups`.
-            return await self._doors[request.door].answer(request)
-        except Exception as error:
-            return await self._refuse(request, error)
 
     async def _refuse(self, request: Request, error: Exception) -> Response:
         request.door = request.door or door_for(request)
@@ -75,6 +71,12 @@ class App:
 def create_app(store: Store | AsyncStore, **options: Unpack[GivenServerOptions]) -> App:
     """The server as an ASGI app, to run as it is or to mount in another."""
     return App(store.aio if isinstance(store, Store) else store, ServerOptions.parse(options))
+
+
+@types.coroutine
+def _let_others_catch_up() -> Generator[None]:
+    """Requests are cheaper in step: see `catalog.read_groups`. This is a lean `sleep(0)`."""
+    yield
 
 
 def _log(level: int, request: Request, status: int, error: Exception | None = None) -> None:

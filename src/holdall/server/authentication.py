@@ -39,17 +39,12 @@ class Keyring:
         return of_this_run | await self._stored.principals(names)
 
 
-def bearer_secret(request: Request) -> str | None:
-    header = request.headers.get("authorization", "")
-    return header[7:].strip() if header[:7].lower() in ("bearer ", "bearer") else None
-
-
 async def authenticate(request: Request, keyring: Keyring) -> Caller:
     """Credentials that are wrong are refused, never taken for no credentials."""
     if request.method == "OPTIONS":
         return caller_of(request, None)  # a browser's preflight repeats a link signed for later
 
-    if (secret := bearer_secret(request)) is not None:
+    if (secret := request.bearer) is not None:
         key = await keyring.find_by_secret(secret) or await sessions.key_of(secret, keyring.find)
         if key is None:
             raise HttpError(

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from holdall.errors import Error
 from holdall.library.store import AsyncStore
-from holdall.server.authentication import Keyring, bearer_secret
+from holdall.server.authentication import Keyring
 from holdall.server.errors import HttpError
 from holdall.server.request import Request
 from holdall.server.responses import Response
@@ -36,16 +36,15 @@ class Door(Protocol):
         """Word an error, which may have come before authentication, in the door's own format."""
 
 
-class Doors:
+class Doors(dict[str, Door]):
     def __init__(self, store: AsyncStore, keyring: Keyring) -> None:
+        super().__init__(s3=S3Door(store, keyring))
         self._store = store
         self._keyring = keyring
-        self._loaded: dict[str, Door] = {"s3": S3Door(store, keyring)}
 
-    def __getitem__(self, name: str) -> Door:
-        if name not in self._loaded:
-            self._loaded[name] = resolve_name(_DOORS[name])(self._store, self._keyring)
-        return self._loaded[name]
+    def __missing__(self, name: str) -> Door:
+        self[name] = resolve_name(_DOORS[name])(self._store, self._keyring)
+        return self[name]
 
 
 def door_for(request: Request) -> str:
@@ -53,7 +52,7 @@ def door_for(request: Request) -> str:
         name = request.raw_path[3:].partition("/")[0]
         return name if name in _UNDER_THE_UNDERSCORE else "none"
     # A preflight carries no secret, and the bucket's CORS rules answer it for both doors.
-    if bearer_secret(request) is not None and request.method != "OPTIONS":
+    if request.bearer is not None and request.method != "OPTIONS":
         return "http"
     return "console" if request.raw_path == "/" and _is_visit(request) else "s3"
 

@@ -1,12 +1,11 @@
 """The Prometheus page.
 
-Each process adds to plain lists, since a request has no microseconds to spare. Workers leave
-copies of theirs in a shared folder, and whichever is asked adds them up.
+Each process keeps its own sums. Workers leave copies of theirs in a shared folder, and whichever
+is asked adds them up.
 """
 
 import os
 import time
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,17 +18,14 @@ from msgspec import Struct, msgpack
 
 from holdall.engine.ticker import Ticker
 from holdall.telemetry import instruments, recording
-from holdall.telemetry.instruments import BACKLOG, QUEUE_DEPTH, Instrument
-from holdall.telemetry.recording import Labels
+from holdall.telemetry.instruments import BACKLOG, QUEUE_DEPTH
+from holdall.telemetry.recording import Labels, Sums
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 SHARE_EVERY = 1.0
-
-Sums = dict[tuple[str, Labels], list[float]]
-"""By metric and labels: a count for each of a histogram's buckets, then the sum of the values."""
 
 
 class Copy(Struct):
@@ -42,27 +38,13 @@ class Metrics:
     """This process's measurements."""
 
     def __init__(self) -> None:
-        self._sums: Sums = {}
         self._folder: Path | None = None
         self._name = os.urandom(8).hex()
         self._sharing = Lock()
 
-    def listen(self) -> None:
-        if self.record not in recording.listeners:
-            recording.listeners.append(self.record)
-
     def share_in(self, folder: Path) -> None:
         self._folder = folder
         Ticker("holdall-metrics", SHARE_EVERY, self._share).start()
-
-    def record(self, instrument: Instrument, value: float, labels: Labels) -> None:
-        sums = self._sums.get((instrument.name, labels))
-        if sums is None:
-            fresh = [0.0] * (len(instrument.bounds) + 2)
-            sums = self._sums.setdefault((instrument.name, labels), fresh)
-        if instrument.bounds:
-            sums[bisect_left(instrument.bounds, value)] += 1
-        sums[-1] += value
 
     def page(self) -> bytes:
         """It blocks."""
@@ -103,7 +85,7 @@ class Metrics:
                 yield histogram
 
     def _copy(self) -> Copy:
-        return Copy(time.time(), recording.level(QUEUE_DEPTH), self._sums.copy())
+        return Copy(time.time(), recording.level(QUEUE_DEPTH), recording.keep_sums().copy())
 
     def _copies(self) -> list[Copy]:
         """Even our own comes from its file, so that no counter seems to fall between workers."""

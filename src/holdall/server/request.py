@@ -1,14 +1,15 @@
 """A request as every door sees it: decoded once, with the server's prefix taken off."""
 
 import random
-from collections.abc import AsyncIterator
-from itertools import chain
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, unquote
 
 from holdall.access import Caller
 from holdall.limits import MIB
-from holdall.server.asgi import Receive, Scope
+from holdall.server import header_names
+from holdall.server.asgi import Message, Receive, Scope
 from holdall.server.errors import HttpError
 from holdall.server.intake import Arrival, Intake
 from holdall.server.options import ServerOptions
@@ -21,6 +22,7 @@ MAX_DOCUMENT_BYTES = 4 * MIB
 MAX_DOCUMENT_DEPTH = 32
 
 _NOBODY = Caller()
+_NO_HEADERS = [(b"host", b"")]
 
 
 class Request:
@@ -36,6 +38,8 @@ class Request:
         self.method: str = scope["method"]
         self.headers: dict[str, str] = {}
         """Lower-case names; the values of a repeated header are joined by commas."""
+        self.bearer: str | None = None
+        """The secret that the client sent in plain, if it did."""
         self.query: dict[str, str] = {}
         self.door = ""
         self.caller = _NOBODY
@@ -68,15 +72,15 @@ class Request:
             ) from None
 
     def _parse_headers(self) -> None:
-        sent = list(map(bytes.decode, chain.from_iterable(self.scope["headers"])))
-        names, values = sent[::2], sent[1::2]
-        headers = self.headers = dict(zip(names, values, strict=True))
-        if len(headers) < len(names):
-            headers.clear()
-            for name, value in zip(names, values, strict=True):
-                headers[name] = f"{headers[name]},{value}" if name in headers else value
-        if len("".join(sent).encode()) > MAX_HEADER_BYTES:
+        names, values = zip(*self.scope["headers"] or _NO_HEADERS, strict=True)
+        if len(b"".join(names + values)) > MAX_HEADER_BYTES:
             raise HttpError(400, "RequestHeaderSectionTooLarge", "The headers are over 64 KiB.")
+        headers = dict(zip(header_names.decoded(names), map(bytes.decode, values)))  # noqa: B905
+        if len(headers) < len(names):
+            headers = _with_repeats_joined(self.scope["headers"])
+        self.headers = headers
+        if (header := headers.get("authorization", ""))[:7].lower() in ("bearer ", "bearer"):
+            self.bearer = header[7:].strip()
         if "transfer-encoding" in headers:
             return
         if "content-length" in headers:
@@ -134,7 +138,7 @@ class Request:
         """The body as it arrives. One that stalls or is cut off raises HttpError."""
         received = 0
         while self._unread:
-            chunk = await self._next_chunk(received)
+            chunk = self._unpack(await self._intake.receive(self._body, self.receive), received)
             received += len(chunk)
             if chunk:
                 yield chunk
@@ -143,16 +147,16 @@ class Request:
         """The whole body, which must be no longer than `limit`."""
         chunks: list[bytes] = []
         received = 0
-        while max(received, self.content_length or 0) <= limit:
+        while received <= limit and (self.content_length or 0) <= limit:
             if not self._unread:
                 return b"".join(chunks)
-            chunks.append(await self._next_chunk(received))
-            received += len(chunks[-1])
+            chunk = self._unpack(await self._intake.receive(self._body, self.receive), received)
+            chunks.append(chunk)
+            received += len(chunk)
             self._intake.admit_document(self._body, received)
         raise HttpError(400, "MaxMessageLengthExceeded", f"The body is over {limit / MIB:g} MiB.")
 
-    async def _next_chunk(self, received: int) -> bytes:
-        message = await self._intake.receive(self._body, self.receive)
+    def _unpack(self, message: Message, received: int) -> bytes:
         chunk: bytes = message.get("body", b"")
         # Asking again only to be told that a body of known length has ended costs a thread hop.
         if received + len(chunk) == self.content_length:
@@ -174,6 +178,13 @@ class Request:
     def close(self) -> None:
         if self._body.has_room:
             self._intake.release(self._body)
+
+
+def _with_repeats_joined(sent: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    values = defaultdict(list)
+    for name, value in sent:
+        values[name.decode()].append(value.decode())
+    return {name: ",".join(each) for name, each in values.items()}
 
 
 def whole_number(text: str, name: str) -> int:

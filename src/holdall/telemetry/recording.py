@@ -4,6 +4,7 @@ import functools
 import sys
 import time
 import weakref
+from bisect import bisect_left
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
@@ -17,19 +18,32 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 P = ParamSpec("P")
 Labels = tuple[str, ...]
-Listener = Callable[[Instrument, float, Labels], None]
+Sums = dict[tuple[str, Labels], list[float]]
+"""By metric and labels: a count for each of a histogram's buckets, then the sum of the values."""
 
 SDK = "opentelemetry.sdk"
 """A program that has not imported this cannot be collecting anything."""
 
-listeners: list[Listener] = []
+sums: Sums | None = None
+"""Kept from the first call of `keep_sums`, in plain lists: a request has no time for more."""
 _gauges: weakref.WeakKeyDictionary[Any, dict[Instrument, Callable[[Any], float]]]
 _gauges = weakref.WeakKeyDictionary()
 
 
+def keep_sums() -> Sums:
+    global sums
+    if sums is None:
+        sums = {}
+    return sums
+
+
 def record(instrument: Instrument, value: float, *labels: str) -> None:
-    for listener in listeners:
-        listener(instrument, value, labels)
+    if sums is not None:
+        name, bounds = (instrument.name, labels), instrument.bounds
+        series = sums.get(name) or sums.setdefault(name, [0.0] * (len(bounds) + 2))
+        series[-1] += value
+        if bounds:
+            series[bisect_left(bounds, value)] += 1
     if SDK in sys.modules:
         _open_telemetry().record(instrument, value, labels)
 
@@ -58,7 +72,7 @@ def observed(
     @functools.wraps(method)
     async def call(*args: P.args, **kwargs: P.kwargs) -> T:
         traced = SDK in sys.modules
-        if not (listeners or traced):
+        if sums is None and not traced:
             return await method(*args, **kwargs)
         work, outcome, start = method(*args, **kwargs), "ok", time.perf_counter()
         try:

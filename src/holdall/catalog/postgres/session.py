@@ -78,7 +78,7 @@ class Session:
         try:
             self.run(SETTINGS)
         except Error:
-            self.close()
+            self.disconnect()
             raise
 
     @property
@@ -113,7 +113,7 @@ class Session:
             return False
         return True
 
-    def close(self) -> None:
+    def disconnect(self) -> None:
         self._connection.close()
 
     @contextmanager

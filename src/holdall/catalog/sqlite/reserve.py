@@ -31,19 +31,20 @@ class Reserve:
     def __init__(self, database: Path) -> None:
         self._path = database.with_name(NAME)
         self._measured = database, database.with_name(f"{database.name}-wal")
-        self._unseen = STEP
+        self._look_in = 0
         self._owed = 0
 
     def note_growth(self, size: int) -> None:
-        self._unseen += size
-        if self._unseen >= STEP:
+        self._look_in -= size
+        if self._look_in <= 0:
             self.fill()
 
     def fill(self) -> None:
         """Grow to full size, unless that would leave too little to work in."""
-        self._unseen = 0
+        self._look_in = STEP
         with suppress(OSError):
             wanted = min(MOST, LEAST + sum(map(_size, self._measured)))
+            self._look_in = max(STEP, wanted // 16)
             lacking = wanted - _size(self._path)
             if lacking > 0 and shutil.disk_usage(self._path.parent).free > lacking + LEAST:
                 self._grow(lacking)

@@ -4,37 +4,40 @@ Small records share one tree, ordered by key. Bulk values go in a table of their
 so that a scan of records never pages through file bodies and a new body is an append.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self
 
 import apsw
 
 from holdall import files
-from holdall.catalog.backend import BULK, Changes, Item
+from holdall.catalog.backend import BULK, Changes, Item, Snapshot
+from holdall.catalog.pool import Pool
 from holdall.errors import Corrupt, Error, OutcomeUnknown, Unavailable
-
-T = TypeVar("T")
 
 SCHEMA = """
     CREATE TABLE IF NOT EXISTS records (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS bulk (key INTEGER PRIMARY KEY, value BLOB NOT NULL);
 """
+LOG_PAGES = 2000
+"""The log is emptied once this process has added so many. A shorter one has pages moved twice."""
 # EXTRA is FULL, but for also syncing the removal of a rollback journal, which is its commit.
-SETTINGS = """
+# A log that outgrew its usual size, behind a reader or in a large commit, is cut back to that.
+SETTINGS = f"""
     PRAGMA synchronous = EXTRA;
     PRAGMA fullfsync = ON;
-    PRAGMA wal_autocheckpoint = 4000;
-    PRAGMA journal_size_limit = 33554432;
+    PRAGMA wal_autocheckpoint = {2 * LOG_PAGES};
+    PRAGMA journal_size_limit = {LOG_PAGES * 4400};
 """
 BUSY_WAIT_MS, CHECKPOINT_WAIT_MS = 10_000, 100
-ROWS_AT_ONCE = 256
+VALUES_AT_ONCE = 512
 """Each statement lets go of the GIL and must win it back, so many rows share one."""
 
 
-class Session:
-    """One connection."""
+class Session(Snapshot):
+    """One connection. From `begin` to `close` it is a snapshot."""
+
+    _lender: Pool[Any]
 
     def __init__(
         self, path: Path, *, read_only: bool, vfs: str | None = None, scratch: bool = False
@@ -63,6 +66,16 @@ class Session:
             raise
         self._connected = True
 
+    def begin(self, lender: Pool[Any], sql: str = "BEGIN") -> Self:
+        """`lender` has just lent this connection, and gets it back at `close`."""
+        self._lender = lender
+        try:
+            self.run(sql)
+        except BaseException:
+            self.close()
+            raise
+        return self
+
     def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
         try:
             return self._cursor.execute(sql, values).fetchall()
@@ -74,7 +87,8 @@ class Session:
             if key < BULK:
                 row = self._cursor.execute("SELECT value FROM records WHERE key = ?", (key,))
             else:
-                row = self._cursor.execute("SELECT value FROM bulk WHERE key = ?", (_number(key),))
+                number = int.from_bytes(key[1:])
+                row = self._cursor.execute("SELECT value FROM bulk WHERE key = ?", (number,))
             value: bytes | None = row.get
         except apsw.Error as error:
             raise self._explain(error) from error
@@ -82,8 +96,10 @@ class Session:
 
     def get_many(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
         found = {key: value for key in keys if key >= BULK and (value := self.get(key)) is not None}
-        for some in _slices([key for key in keys if key < BULK]):
-            sql = f"SELECT key, value FROM records WHERE key IN ({_marks('?', some)})"
+        small = [key for key in keys if key < BULK]
+        for at in range(0, len(small), VALUES_AT_ONCE):
+            some = small[at : at + VALUES_AT_ONCE]
+            sql = f"SELECT key, value FROM records WHERE key IN ({_marks('?', len(some))})"
             found.update(self.run(sql, some))
         return found
 
@@ -92,15 +108,24 @@ class Session:
             sql = "SELECT key, value FROM records WHERE key >= ? AND key < ? ORDER BY key LIMIT ?"
             return self.run(sql, (start, end, limit))
         # A bound may be longer or shorter than a key, so fetch one row more and compare as bytes.
-        first = _number(start[:9].ljust(9, b"\0"))
+        first = int.from_bytes(start[1:9].ljust(8, b"\0"))
         sql = "SELECT key, value FROM bulk WHERE key >= ? ORDER BY key LIMIT ?"
         rows = self.run(sql, (first, limit + 1))
         items = ((BULK + number.to_bytes(8), value) for number, value in rows)
         return [item for item in items if start <= item[0] < end][:limit]
 
-    def commit(self, changes: Changes) -> None:
-        self._change("records", [item for item in changes.items() if item[0] < BULK])
-        self._change("bulk", [(_number(k), value) for k, value in changes.items() if k >= BULK])
+    def apply(self, changes: Changes) -> None:
+        """Make the changes, and commit the transaction."""
+        gone: dict[str, list[bytes | int]] = {"records": [], "bulk": []}
+        rows: dict[str, list[bytes | int]] = {"records": [], "bulk": []}
+        for key, value in changes.items():
+            table, name = ("records", key) if key < BULK else ("bulk", int.from_bytes(key[1:]))
+            if value is None:
+                gone[table].append(name)
+            else:
+                rows[table] += name, value
+        for table in rows:
+            self._change(table, gone[table], rows[table])
         try:
             self.run("COMMIT")
         except Unavailable as error:
@@ -136,7 +161,7 @@ class Session:
             with copy._connection.backup("main", self._connection, "main") as backup:
                 backup.step()
         except apsw.Error as error:
-            copy.close()
+            copy.disconnect()
             raise self._explain(error) from error
         return copy
 
@@ -150,18 +175,24 @@ class Session:
         return True
 
     def close(self) -> None:
+        self._lender.give_back(self, sound=self.end())
+
+    def disconnect(self) -> None:
         self._connection.close(force=True)
 
-    def _change(self, table: str, rows: Sequence[tuple[bytes | int, bytes | None]]) -> None:
-        for keys in _slices([key for key, value in rows if value is None]):
-            self.run(f"DELETE FROM {table} WHERE key IN ({_marks('?', keys)})", keys)
-        for some in _slices([row for row in rows if row[1] is not None]):
+    def _change(self, table: str, gone: list[bytes | int], rows: list[bytes | int]) -> None:
+        """`rows` holds each key and then its value."""
+        for at in range(0, len(gone), VALUES_AT_ONCE):
+            keys = gone[at : at + VALUES_AT_ONCE]
+            self.run(f"DELETE FROM {table} WHERE key IN ({_marks('?', len(keys))})", keys)
+        for at in range(0, len(rows), VALUES_AT_ONCE):
+            some = rows[at : at + VALUES_AT_ONCE]
             # OR FAIL spares SQLite a statement journal: any failure ends the whole transaction.
             sql = (
-                f"INSERT OR FAIL INTO {table} VALUES {_marks('(?,?)', some)} "
+                f"INSERT OR FAIL INTO {table} VALUES {_marks('(?,?)', len(some) // 2)} "
                 "ON CONFLICT DO UPDATE SET value = excluded.value"
             )
-            self.run(sql, list(chain.from_iterable(some)))
+            self.run(sql, some)
 
     def _explain(self, error: apsw.Error) -> Error:
         no_room_for_index = getattr(error, "extendedresult", None) == apsw.SQLITE_IOERR_SHMSIZE
@@ -178,13 +209,5 @@ def _is_sealed(path: Path) -> bool:
     return files.is_on_read_only_media(path.parent) and not any(map(Path.exists, logs))
 
 
-def _number(key: bytes) -> int:
-    return int.from_bytes(key[1:])
-
-
-def _slices(rows: list[T]) -> Iterator[list[T]]:
-    return (rows[at : at + ROWS_AT_ONCE] for at in range(0, len(rows), ROWS_AT_ONCE))
-
-
-def _marks(mark: str, rows: Sequence[object]) -> str:
-    return ",".join([mark] * len(rows))
+def _marks(mark: str, count: int) -> str:
+    return ",".join([mark] * count)

@@ -28,6 +28,9 @@ class ReadOptions(TypedDict, total=False):
     check: Check | None
 
 
+_NO_VERSION: ReadOptions = {"version": None}
+
+
 class Files(Handle):
     async def put(self, key: str, body: Body, **options: Unpack[PutOptions]) -> FileInfo:
         """Store a file, and return once it is durable.
@@ -58,9 +61,11 @@ class Files(Handle):
         """The bytes of a file, or of its `version`, from `start` to `end` as in a slice."""
         found = await self._engine.read(reads.fetch, self._ref, *_lookup(key, options))
         if found.content.seal is not None:
-            start, end = clamp(start, end, found.content.size)
-            record(BYTES, end - start, "get")
-            return inline_bytes(found)[start:end]
+            data = inline_bytes(found)
+            if start is not None or end is not None:
+                data = data[slice(*clamp(start, end, len(data)))]
+            record(BYTES, len(data), "get")
+            return data
         async with AsyncReader(self._engine, found) as reader:
             return b"".join([chunk async for chunk in reader.chunks(start, end)])
 
@@ -78,7 +83,7 @@ class Files(Handle):
         """A binary file: with "rb", seekable and pinned to one version; with "wb", a put."""
         if mode not in ("rb", "wb"):
             raise InvalidArgument(f"a file opens in mode 'rb' or 'wb', not {mode!r}")
-        return Opening((self._reader if mode == "rb" else self._writer)(key, **options))
+        return Opening((self.reader if mode == "rb" else self._writer)(key, **options))
 
     @observed
     async def stat(self, key: str, **options: Unpack[ReadOptions]) -> FileInfo:
@@ -141,7 +146,8 @@ class Files(Handle):
         return AsyncBatch(self._engine, self._ref)
 
     @observed_as("open")
-    async def _reader(self, key: str, **options: Unpack[ReadOptions]) -> AsyncReader:
+    async def reader(self, key: str, **options: Unpack[ReadOptions]) -> AsyncReader:
+        """`open` for reading, for doors, which close it themselves."""
         found = await self._engine.read(reads.fetch, self._ref, *_lookup(key, options))
         return AsyncReader(self._engine, found)
 
@@ -157,7 +163,7 @@ class Files(Handle):
 
 
 def _lookup(key: str, options: ReadOptions) -> tuple[str, str | None, Condition | None]:
-    if options in ({}, {"version": None}):
+    if not options or options == _NO_VERSION:
         return arguments.key(key), None, None
     require_known(options, ReadOptions)
     return (

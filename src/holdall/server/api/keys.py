@@ -10,7 +10,6 @@ from holdall.access import AccessDenied, Action, require_of_store
 from holdall.library.keys import AsyncAccessKeys
 from holdall.server import sessions
 from holdall.server.api.call import Call, Duration, Given
-from holdall.server.authentication import bearer_secret
 from holdall.units import utc
 
 _VERSION = version("holdall")
@@ -71,7 +70,7 @@ async def who_am_i(call: Call) -> Identity:
 
 async def start_session(call: Call) -> Session:
     """Trade a secret for a bearer token that lasts 12 hours, or until the key changes."""
-    if bearer_secret(call.request) != call.key.secret:
+    if call.request.bearer != call.key.secret:
         raise AccessDenied("A token cannot renew itself: send the key's secret.")
     expires = int(time.time()) + sessions.LIFETIME
     return Session(sessions.token_for(call.key, expires), utc(expires))

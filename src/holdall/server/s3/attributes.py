@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from holdall.limits import METADATA_BYTES
+from holdall.server import header_names
 from holdall.server.s3.errors import S3Error
 
 STORED_HEADERS = (
@@ -16,7 +17,7 @@ STORED_HEADERS = (
     "expires",
 )
 _META = "x-amz-meta-"
-_IS_KEPT = re.compile("|".join([f"{_META}.*", *STORED_HEADERS]), re.DOTALL).fullmatch
+_kept = header_names.matching(rf"{_META}|({'|'.join(STORED_HEADERS)})\Z")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -29,7 +30,7 @@ class Attributes(TypedDict):
 def of_request(fields: Mapping[str, str]) -> Attributes:
     """`fields` are a request's headers, or a form's fields, under lower-case names."""
     metadata, headers = {}, {}
-    for name in filter(_IS_KEPT, fields):
+    for name in _kept(tuple(fields)):
         if name.startswith(_META):
             metadata[name[len(_META) :]] = fields[name]
         elif value := _as_stored(name, fields[name]):

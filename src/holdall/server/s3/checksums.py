@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -13,6 +12,7 @@ from typing import Protocol
 import xxhash
 
 from holdall.info import Checksum, PartInfo
+from holdall.server import header_names
 from holdall.server.s3.errors import S3Error
 
 
@@ -40,8 +40,7 @@ class _Crc:
 
 
 _HEADER = "x-amz-checksum-"
-_NAMES_A_CHECKSUM = re.compile(_HEADER).match
-_NOT_CHECKSUMS = {_HEADER + name for name in ("algorithm", "mode", "type")}
+_checksum_headers = header_names.matching(rf"{_HEADER}(?!(algorithm|mode|type)\Z)")
 _CRC_WIDTHS = {"CRC32": 4, "CRC32C": 4, "CRC64NVME": 8}
 HASHERS: dict[str, Callable[[], Hasher]] = {
     **{algorithm: partial(_Crc, algorithm) for algorithm in _CRC_WIDTHS},
@@ -71,7 +70,7 @@ def algorithm_named(name: str) -> str:
 
 def declared(headers: Mapping[str, str]) -> Checksum | None:
     """The one checksum among a request's headers."""
-    names = list(set(filter(_NAMES_A_CHECKSUM, headers)).difference(_NOT_CHECKSUMS))
+    names = _checksum_headers(tuple(headers))
     if not names:
         return None
     if len(names) > 1:

@@ -29,7 +29,7 @@ class S3Door:
             call.permit = Permit(request.caller, call.bucket.record, call.headers, call.query)
         await operation.guard(call, operation.action)
         response = await operation.handler(call)
-        if in_a_bucket:
+        if in_a_bucket and call.bucket.record.config:
             response.headers |= cors.headers_for(request, call.bucket.record)
         return response
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from holdall.server.dates import parse_http_date
+from holdall.server.header_names import Names, remembered
 from holdall.server.request import Request
 from holdall.server.s3.errors import S3Error
 from holdall.signing import MAX_LINK_SECONDS, v2, v4
@@ -26,7 +27,7 @@ _V4_FIELDS = re.compile(r" +Credential=([^,\s]+)[, ]+SignedHeaders=([^,\s]+)[, ]
 _TIMESTAMP = re.compile(r"[0-9]{8}T[0-9]{6}Z")
 _CREDENTIAL = re.compile(r"([^/]+)/([0-9]{8}/[^/]{0,64}/s3/aws4_request)")
 
-_Claim = tuple[str, str, list[str]]
+_Claim = tuple[str, str, Names]
 """The key id, the scope, and the names of the signed headers."""
 
 
@@ -45,10 +46,8 @@ class V4Signature:
 
     def verify(self, request: Request, secret: str) -> None:
         sent = request.headers
+        _require_signed(tuple(sent), self._names)
         signed = {name: sent.get(name, "") for name in self._names}
-        for name in sent.keys() - self._names:
-            if name == "host" or (name.startswith("x-amz-") and name != "x-amz-content-sha256"):
-                raise S3Error("AccessDenied", f"The header {name} must be signed.")
         if "expect" in signed:
             signed["expect"] = signed["expect"] or "100-continue"  # proxies answer and drop it
 
@@ -157,7 +156,7 @@ def _claim_in(fields: str) -> _Claim:
     match = _V4_FIELDS.fullmatch(fields, len(v4.ALGORITHM))
     if match is None:
         raise _malformed("it needs Credential, SignedHeaders and Signature", link=False)
-    return *parse_credential(match[1]), match[2].split(";")
+    return *parse_credential(match[1]), tuple(match[2].split(";"))
 
 
 _usual_claim = lru_cache(maxsize=1024)(_claim_in)  # A client sends the same few all day.
@@ -187,7 +186,7 @@ def _read_link(query: dict[str, str]) -> Signature | None:
         _require_unexpired(start, query["X-Amz-Expires"])
         claim = (
             *parse_credential(query["X-Amz-Credential"]),
-            query["X-Amz-SignedHeaders"].split(";"),
+            tuple(query["X-Amz-SignedHeaders"].split(";")),
         )
         return V4Signature(claim, timestamp, query["X-Amz-Signature"], link=True)
     if "AWSAccessKeyId" in query:
@@ -204,6 +203,13 @@ def _parse_timestamp(text: str) -> float | None:
         return datetime.fromisoformat(text).timestamp() if _TIMESTAMP.fullmatch(text) else None
     except ValueError:
         return None
+
+
+@remembered
+def _require_signed(sent: Names, signed: Names) -> None:
+    for name in set(sent).difference(signed):
+        if name == "host" or (name.startswith("x-amz-") and name != "x-amz-content-sha256"):
+            raise S3Error("AccessDenied", f"The header {name} must be signed.")
 
 
 def _require_recent(moment: float | None) -> None:

@@ -1,7 +1,6 @@
 """Headers and form fields that ask for what this server lacks."""
 
-import re
-
+from holdall.server import header_names
 from holdall.server.s3.errors import S3Error
 
 _UNSUPPORTED_HEADERS = (
@@ -15,12 +14,12 @@ _UNSUPPORTED_HEADERS = (
     "x-amz-website-redirect-location",
     "x-amz-write-offset-bytes",
 )
-_IS_UNSUPPORTED = re.compile("|".join(_UNSUPPORTED_HEADERS)).match
+_unsupported = header_names.matching("|".join(_UNSUPPORTED_HEADERS))
 
 
 def refuse_unsupported(headers: dict[str, str]) -> None:
-    if name := next(filter(_IS_UNSUPPORTED, headers), None):
-        raise S3Error("NotImplemented", f"This server does not support {name}.")
+    if names := _unsupported(tuple(headers)):
+        raise S3Error("NotImplemented", f"This server does not support {names[0]}.")
     if headers.get("x-amz-storage-class", "STANDARD") != "STANDARD":
         raise S3Error("InvalidStorageClass", "This server has one storage class: STANDARD.")
     if headers.get("x-amz-security-token"):

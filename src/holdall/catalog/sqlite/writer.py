@@ -1,0 +1,89 @@
+"""The connection that commits."""
+
+from contextlib import suppress
+from functools import partial
+from operator import methodcaller
+from pathlib import Path
+from typing import Any, Self
+
+from holdall.catalog.backend import STEADY, Changes, Turn
+from holdall.catalog.pool import Pool
+from holdall.catalog.sqlite.lockfile import Stamp, WriteLock
+from holdall.catalog.sqlite.reserve import Reserve
+from holdall.catalog.sqlite.session import Session
+from holdall.errors import StorageFull
+from holdall.limits import KIB
+
+COMMIT_BYTES = 16 * KIB
+"""About what a commit adds to the log, beside its values."""
+
+_is_steady = methodcaller("startswith", STEADY)
+
+
+class Ledger:
+    """What all of a process's writers tell of their commits."""
+
+    stamp: Stamp | None = None
+    log_pages = 0
+    """Added by this process since it last emptied the log."""
+
+
+class Writer(Session, Turn):
+    """From `begin` to `close` it holds the write lock."""
+
+    def __init__(
+        self, database: Path, lock: Path, vfs: str | None, reserve: Reserve, ledger: Ledger
+    ) -> None:
+        super().__init__(database, read_only=False, vfs=vfs)
+        self._reserve = reserve
+        self._ledger = ledger
+        self._lock = WriteLock(lock)
+
+    def begin(self, lender: Pool[Any], sql: str = "BEGIN IMMEDIATE") -> Self:
+        try:
+            self._lock.acquire()
+        except BaseException:
+            lender.give_back(self, sound=False)
+            raise
+        return super().begin(lender, sql)
+
+    def commit(self, changes: Changes) -> None:
+        stamp = self._ledger.stamp
+        if stamp is not None and any(map(_is_steady, changes)):
+            stamp.clear()
+        try:
+            self.apply(changes)
+        except StorageFull:
+            super().end()
+            if None not in changes.values() and len(self.get_many(changes)) < len(changes):
+                raise
+            self._commit_on_reserve(changes)
+        if stamp is not None and stamp.read() is None:
+            stamp.renew()
+        self._ledger.log_pages += self.pages_written()
+        self._reserve.note_growth(COMMIT_BYTES + sum(map(len, filter(None, changes.values()))))
+
+    def vacuum(self, pages: int) -> int:
+        self._reserve.drawing(partial(self.checkpoint, "TRUNCATE"))
+        return self._reserve.drawing(partial(super().vacuum, pages))
+
+    def end(self) -> bool:
+        sound = super().end()
+        self._lock.release()
+        return sound
+
+    def disconnect(self) -> None:
+        super().disconnect()
+        self._lock.close()
+
+    def _commit_on_reserve(self, changes: Changes) -> None:
+        """For a commit that deletes something, or adds no key, on a full disk."""
+        with suppress(StorageFull):  # The log starts again, in the space that it has.
+            self._reserve.drawing(partial(self.checkpoint, "RESTART"))
+        self._reserve.drawing(partial(self._apply_again, changes))
+
+    def _apply_again(self, changes: Changes) -> None:
+        """The lock has been held throughout, so the changes still apply."""
+        super().end()
+        self.run("BEGIN IMMEDIATE")
+        self.apply(changes)
