@@ -1,6 +1,7 @@
 """What changes as a store grows from 100,000 files to 1,000,000, or gains 100,000 buckets.
 
-Files hold 100 bytes, so that the stores can be built in a minute or two.
+Files hold 100 bytes, so that the stores can be built in a minute or two. Each catalog is read
+through before it is measured: a machine may have dropped it from the page cache since it was built.
 """
 
 import asyncio
@@ -16,6 +17,7 @@ from bench.results import HOLDALL, Row, at_most
 from bench.run import scenario
 from bench.servers import Holdall
 from bench.stores import BATCH, fill, nth_key, put_small
+from holdall.limits import MIB
 
 BASE, MORE_FILES, MORE_BUCKETS = "100,000 files", "1,000,000 files", "100,000 buckets"
 BODY = NOISE[:100]
@@ -73,6 +75,9 @@ def _measure(run, location, count):
     keys = [nth_key(random.randrange(count)) for _ in range(10_000)]
     order = itertools.cycle(keys)
     early = itertools.cycle(key for key in keys if key < "8")  # so that a full page follows
+    with (location / "catalog.db").open("rb") as catalog:
+        while catalog.read(MIB):
+            pass
     with holdall.open(location) as store:
         bucket = store.bucket(BUCKET)
         get = typical_ms(lambda: bucket.get(next(order)), len(keys)) * 1000

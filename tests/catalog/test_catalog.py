@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -243,19 +244,48 @@ def test_closing_finishes_what_is_queued_and_refuses_the_rest(catalog, backend):
         catalog.write(put, b"b")
 
 
-def test_recall_reads_again_only_after_a_commit_by_any_process(tmp_path):
-    catalog, runs = Catalog(SqliteBackend(tmp_path, create=True), Options()), []
+@pytest.fixture
+def on_disk(tmp_path):
+    with closing(Catalog(SqliteBackend(tmp_path, create=True), Options())) as catalog:
+        yield catalog
+
+
+def in_another_process(folder, code):
+    start = (
+        "import os, pathlib, sys; from holdall.catalog.sqlite import SqliteBackend, lockfile\n"
+        "backend = SqliteBackend(pathlib.Path(sys.argv[1]))\n"
+    )
+    subprocess.run([sys.executable, "-c", start + code, folder], check=True)
+
+
+def test_recall_reads_again_only_after_any_process_changes_a_steady_key(on_disk, tmp_path):
+    runs = []
 
     def counted(txn):
         runs.append(True)
-        return txn.get(b"a")
+        return txn.get(b"Ba")
 
-    catalog.write(put, b"a", b"mine")
-    assert ([catalog.recall(counted) for _ in range(3)], len(runs)) == ([b"mine"] * 3, 1)
-    other = (
-        "import pathlib, sys; from holdall.catalog.sqlite import SqliteBackend\n"
-        "SqliteBackend(pathlib.Path(sys.argv[1])).lock().commit({b'a': b'theirs'})"
-    )
-    subprocess.run([sys.executable, "-c", other, tmp_path], check=True)
-    assert ([catalog.recall(counted) for _ in range(3)], len(runs)) == ([b"theirs"] * 3, 2)
-    catalog.close()
+    on_disk.write(put, b"Ba", b"mine")
+    assert ([on_disk.recall(counted) for _ in range(3)], len(runs)) == ([b"mine"] * 3, 1)
+    on_disk.write(put, b"a file")
+    assert (on_disk.recall(counted), len(runs)) == (b"mine", 1)
+    in_another_process(tmp_path, "backend.lock().commit({b'Ba': b'theirs'})")
+    assert ([on_disk.recall(counted) for _ in range(3)], len(runs)) == ([b"theirs"] * 3, 2)
+
+
+def test_recall_sees_the_commit_of_a_writer_that_died_and_remembers_after_the_next(
+    on_disk, tmp_path
+):
+    on_disk.write(put, b"Ba", b"mine")
+    assert on_disk.recall(get, b"Ba") == b"mine"
+    dying = "lockfile.Stamp.renew = lambda _: os._exit(0)\n"
+    in_another_process(tmp_path, dying + "backend.lock().commit({b'Ba': b'theirs'})")
+    assert (on_disk.backend.stamp(), on_disk.recall(get, b"Ba")) == (None, b"theirs")
+    on_disk.write(put, b"a file")
+    assert (bool(on_disk.backend.stamp()), on_disk.recall(get, b"Ba")) == (True, b"theirs")
+
+
+@pytest.mark.parametrize("rule", [lambda txn: txn.get(b"a"), lambda txn: txn.scan(b"B", b"Z", 1)])
+def test_a_rule_that_reads_other_keys_cannot_be_recalled(catalog, rule):
+    with pytest.raises(AssertionError, match="cannot be recalled"):
+        catalog.recall(rule)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from holdall.catalog import BULK
+from holdall.catalog import BULK, STEADY
 from holdall.errors import StoreNotFound, Unavailable
 from holdall.limits import MIB
 
@@ -152,10 +152,11 @@ def test_the_lock_has_one_holder_and_is_free_again_without_a_commit(backend):
     assert entered.is_set()
 
 
-def test_a_stamp_never_comes_back_after_a_commit(backend):
+@pytest.mark.parametrize("start", STEADY)
+def test_a_stamp_never_comes_back_after_a_steady_key_changes(backend, start):
     stamps = []
-    for _ in range(3):
-        commit(backend, {b"a": b"the same"})
+    for value in (b"the same", b"the same", None):
+        commit(backend, {b"a": b"other", start + b"a": value})
         assert backend.stamp() == backend.stamp()
         stamps += filter(None, [backend.stamp()])
     assert len(set(stamps)) == len(stamps)

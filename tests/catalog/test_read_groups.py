@@ -22,12 +22,26 @@ def together(*calls):
     return asyncio.run(gather())
 
 
-def test_reads_of_one_turn_share_a_snapshot_and_fail_on_their_own(docs, monkeypatch):
+def test_reads_behind_the_first_of_a_turn_share_a_snapshot_and_fail_on_their_own(docs, monkeypatch):
     taken, take = [], docs.backend._readers.take
     monkeypatch.setattr(docs.backend._readers, "take", lambda: taken.append(1) or take())
-    first, missing, again = together(*map(docs.aio.get, ["a", "missing", "a"]))
-    assert (first, type(missing), again) == (b"first", holdall.FileNotFound, b"first")
-    assert len(taken) == 1
+    *found, missing, again = together(*map(docs.aio.get, ["a", "a", "missing", "a"]))
+    assert (found, type(missing), again) == ([b"first"] * 2, holdall.FileNotFound, b"first")
+    assert len(taken) == 2
+
+
+def test_a_task_that_does_nothing_but_read_lets_the_others_run(docs):
+    order = []
+
+    async def read(name):
+        for _ in range(4):
+            order.append(await docs.aio.get("a") and name)
+
+    async def interrupt():
+        order.append("other")
+
+    together(read("reader"), interrupt())
+    assert order.index("other") == 1
 
 
 def test_a_read_sees_a_write_that_was_answered_while_its_group_gathered(docs):
@@ -35,12 +49,12 @@ def test_a_read_sees_a_write_that_was_answered_while_its_group_gathered(docs):
         docs.put("a", b"second")
         return await docs.aio.get("a")
 
-    assert together(docs.aio.stat("a"), write_then_read())[1] == b"second"
+    assert together(docs.aio.stat("a"), docs.aio.stat("a"), write_then_read())[2] == b"second"
 
 
 def test_a_cancelled_read_leaves_the_others_alone(docs):
     async def cancel_one():
-        doomed, kept = (asyncio.create_task(docs.aio.get("a")) for _ in range(2))
+        _, doomed, kept = (asyncio.create_task(docs.aio.get("a")) for _ in range(3))
         await asyncio.sleep(0)
         doomed.cancel()
         return await kept
@@ -49,7 +63,7 @@ def test_a_cancelled_read_leaves_the_others_alone(docs):
 
 
 def test_callers_do_not_share_what_they_may_change(docs):
-    mine, yours = together(docs.aio.metadata(), docs.aio.metadata())
+    _, mine, yours = together(*(docs.aio.metadata() for _ in range(3)))
     mine.clear()
     assert yours == {"team": "a"}
 
@@ -57,6 +71,4 @@ def test_callers_do_not_share_what_they_may_change(docs):
 def test_every_read_hears_that_there_is_no_snapshot(docs):
     bucket = docs.aio
     docs.store.close()
-    assert {type(one) for one in together(bucket.get("a"), bucket.stat("a"))} == {
-        holdall.Unavailable
-    }
+    assert {type(one) for one in together(*map(bucket.get, "abc"))} == {holdall.Unavailable}

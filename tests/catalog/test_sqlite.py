@@ -1,5 +1,6 @@
-"""A directory on a network share. The disk is local: only the table of mounts says otherwise."""
+"""The log, and a directory on a network share, where only the table of mounts says that it is."""
 
+import os
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -64,3 +65,18 @@ def test_a_creation_on_a_share_that_was_cut_off_can_be_finished(new_place):
     Path(place.location, "catalog.db").touch()
     with place.open() as store:
         assert store.health().ok
+
+
+def test_a_log_that_grew_behind_a_reader_is_cut_back_to_its_usual_size(tmp_path):
+    def log_size_after(puts):
+        for number in range(puts):
+            docs.put(str(number), os.urandom(256 * 1024), storage="inline")
+        return (tmp_path / "catalog.db-wal").stat().st_size
+
+    with holdall.open(tmp_path, create=True, cleanup_interval=None) as store:
+        docs = store.create_bucket("docs")
+        usual = log_size_after(70)
+        with store.site.catalog.reading() as txn:
+            txn.get(b"any")
+            assert log_size_after(70) > 2 * usual
+        assert log_size_after(70) < 1.1 * usual

@@ -15,12 +15,19 @@ from holdall.rules.views import file_info
 class Found(Struct, frozen=True, gc=False):
     """A version with its inline bytes, not yet verified, or the pieces of its body."""
 
-    info: FileInfo
+    bucket: str
+    key: str
+    version: Version
+    latest: bool
     content: Content
     inline: bytes | None
     pieces: list[Piece]
     checks: bytes | None
     """The first page of block checks, if the body is one blob."""
+
+    @property
+    def info(self) -> FileInfo:
+        return file_info(self.bucket, self.key, self.version, self.latest)
 
 
 def lookup(stack: Stack, version_id: str | None, condition: Condition | None) -> Version:
@@ -40,13 +47,13 @@ def fetch(
     txn: Txn, ref: BucketRef, key: str, version_id: str | None, condition: Condition | None
 ) -> Found:
     version, latest = _find(txn, ref, key, version_id, condition)
-    info, content = file_info(ref.name, key, version, latest), version.content
+    content, inline, pieces, checks = version.content, None, [], None
     assert content is not None
     if content.seal is not None:
-        return Found(info, content, txn.get(layout.body(content.body)), [], None)
-    pieces = bodies.pieces(txn, content.body)
-    checks = blobs.check_page(txn, pieces[0].blob, 0) if len(pieces) == 1 else None
-    return Found(info, content, None, pieces, checks)
+        inline = txn.get(layout.body(content.body))
+    elif len(pieces := bodies.pieces(txn, content.body)) == 1:
+        checks = blobs.check_page(txn, pieces[0].blob, 0)
+    return Found(ref.name, key, version, latest, content, inline, pieces, checks)
 
 
 def _find(

@@ -31,6 +31,7 @@ class App:
         self._keyring = Keyring(store, options)
         self._intake = Intake(options.max_uploads, options.body_idle_timeout)
         self._doors = Doors(store, self._keyring)
+        self._in_flight = 0
         keep_sums()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -39,15 +40,18 @@ class App:
             return
         request = Request(scope, receive, self.options, self._intake)
         request_id.set(request.id)
+        self._in_flight += 1
         try:
             request.parse()
             request.door = door_for(request)
             request.caller = await authenticate(request, self._keyring)
-            await _let_others_catch_up()
+            if self._in_flight > 1 and not request.content_length:
+                await _let_others_catch_up()
             response = await self._doors[request.door].answer(request)
         except Exception as error:
             response = await self._refuse(request, error)
         finally:
+            self._in_flight -= 1
             request.close()
         response.headers["x-amz-request-id"] = request.id
         if request.spoils_connection:
@@ -75,7 +79,10 @@ def create_app(store: Store | AsyncStore, **options: Unpack[GivenServerOptions])
 
 @types.coroutine
 def _let_others_catch_up() -> Generator[None]:
-    """Requests are cheaper in step: see `catalog.read_groups`. This is a lean `sleep(0)`."""
+    """Requests are cheaper in step: see `catalog.read_groups`. This is a lean `sleep(0)`.
+
+    One with a body needs none of it, since it is about to wait for that.
+    """
     yield
 
 

@@ -21,12 +21,35 @@ MAX_HEADER_BYTES = 64 * 1024
 MAX_DOCUMENT_BYTES = 4 * MIB
 MAX_DOCUMENT_DEPTH = 32
 
-_NOBODY = Caller()
 _NO_HEADERS = [(b"host", b"")]
 
 
 class Request:
     """Nothing but `id`, `method` and `caller` means anything until `parse` has returned."""
+
+    headers: dict[str, str]
+    """Lower-case names; the values of a repeated header are joined by commas."""
+    query: dict[str, str]
+    bearer: str | None = None
+    """The secret that the client sent in plain, if it did."""
+    door = ""
+    caller = Caller()
+    signature: "Signature | None" = None
+    raw_path = "/"
+    """The path below the mount point and path_prefix, as it was sent."""
+    path = "/"
+    """The same, decoded once and never normalised."""
+    content_length: int | None = None
+    """None if the body comes in HTTP chunks."""
+    client = ""
+    """The client's address: the nearest one on the way that is not a trusted proxy."""
+    scheme = "http"
+    host = ""
+    hosted_bucket: str | None = None
+    """The bucket that the host names, as in BUCKET.DOMAIN."""
+    public_prefix = ""
+    """The prefix that a client sees, whether or not a proxy has taken it off."""
+    _unread = True
 
     def __init__(
         self, scope: Scope, receive: Receive, options: ServerOptions, intake: Intake
@@ -36,29 +59,7 @@ class Request:
         self.options = options
         self.id = f"{random.getrandbits(64):016X}"
         self.method: str = scope["method"]
-        self.headers: dict[str, str] = {}
-        """Lower-case names; the values of a repeated header are joined by commas."""
-        self.bearer: str | None = None
-        """The secret that the client sent in plain, if it did."""
-        self.query: dict[str, str] = {}
-        self.door = ""
-        self.caller = _NOBODY
-        self.signature: Signature | None = None
-        self.raw_path = "/"
-        """The path below the mount point and path_prefix, as it was sent."""
-        self.path = "/"
-        """The same, decoded once and never normalised."""
-        self.content_length: int | None = None
-        """None if the body comes in HTTP chunks."""
-        self.client = ""
-        """The client's address: the nearest one on the way that is not a trusted proxy."""
-        self.scheme = "http"
-        self.host = ""
-        self.hosted_bucket: str | None = None
-        """The bucket that the host names, as in BUCKET.DOMAIN."""
-        self.public_prefix = ""
-        """The prefix that a client sees, whether or not a proxy has taken it off."""
-        self._unread = True
+        self.headers, self.query = {}, {}
         self._intake = intake
         self._body = Arrival()
 

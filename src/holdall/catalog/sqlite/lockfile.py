@@ -18,7 +18,7 @@ if hasattr(os, "register_at_fork"):
 class Stamp:
     """Memory that all processes share: zeros while a steady key changes, then a new random value.
 
-    A writer that dies leaves zeros, which only means that nothing is recalled until the next commit.
+    A writer that dies leaves zeros, and so nothing is recalled until the next commit.
     """
 
     def __init__(self, path: Path) -> None:

@@ -83,7 +83,7 @@ class Files(Handle):
         """A binary file: with "rb", seekable and pinned to one version; with "wb", a put."""
         if mode not in ("rb", "wb"):
             raise InvalidArgument(f"a file opens in mode 'rb' or 'wb', not {mode!r}")
-        return Opening((self.reader if mode == "rb" else self._writer)(key, **options))
+        return Opening((self._reader if mode == "rb" else self._writer)(key, **options))
 
     @observed
     async def stat(self, key: str, **options: Unpack[ReadOptions]) -> FileInfo:
@@ -146,8 +146,7 @@ class Files(Handle):
         return AsyncBatch(self._engine, self._ref)
 
     @observed_as("open")
-    async def reader(self, key: str, **options: Unpack[ReadOptions]) -> AsyncReader:
-        """`open` for reading, for doors, which close it themselves."""
+    async def _reader(self, key: str, **options: Unpack[ReadOptions]) -> AsyncReader:
         found = await self._engine.read(reads.fetch, self._ref, *_lookup(key, options))
         return AsyncReader(self._engine, found)
 

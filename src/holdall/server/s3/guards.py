@@ -50,7 +50,7 @@ async def opened(call: Call, action: Action) -> None:
         await by_scope(call, action)
         return
     try:
-        call.reader = await call.bucket.reader(call.key, version=call.version)
+        call.reader = await call.bucket.open(call.key, version=call.version)
     except Error as error:
         raise _hidden(error, call.permit, action, call.key, call.version) from None
     call.file = call.reader.info
