@@ -6,7 +6,8 @@ import pytest
 
 import holdall
 from holdall import limits
-from holdall.rules import deletes
+from holdall.rules import deletes, versions
+from holdall.rules.records import Version
 from holdall.rules.stack import Stack
 from tests.support.library import DAY, HOUR, LARGE, SMALL, contents, keys
 
@@ -52,6 +53,25 @@ def test_pruning_takes_the_oldest_and_spares_the_protected(bucket):
     for body in (b"1", b"2", b"3"):
         bucket.put("a", body)
     assert contents(bucket, "a") == [b"3", b"2", b"held"]
+
+
+def test_a_long_run_of_protected_versions_is_seldom_read_and_what_lies_below_still_goes(
+    bucket, monkeypatch
+):
+    monkeypatch.setattr(versions, "LOOKED_PAST", 2)
+    bucket.configure(versioning=True, max_versions=1)
+    oldest = bucket.put("a", b"oldest", legal_hold=True)
+    looks, protected = [], Version.protected
+    monkeypatch.setattr(Version, "protected", lambda *args: looks.append(1) or protected(*args))
+    with bucket.batch() as batch:
+        for number in range(200):
+            batch.put("a", b"%d" % number, legal_hold=True)
+    assert len(looks) < 200 * 10
+    bucket.set_legal_hold("a", False, version=oldest.version)
+    with bucket.batch() as batch:
+        for number in range(55):
+            batch.put("a", b"%d" % number, legal_hold=True)
+    assert (len(left := contents(bucket, "a")), left[-1]) == (255, b"0")
 
 
 def test_a_condition_on_a_delete(bucket, refused):

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from itertools import islice
+from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from holdall.catalog.backend import Backend, Item, Snapshot
@@ -64,7 +65,7 @@ class Committer(ForkAware):
 
     def after_fork_in_child(self) -> None:
         self._mutex = threading.Lock()
-        self._arrival = threading.Condition(self._mutex)
+        self._bell: SimpleQueue[None] = SimpleQueue()  # Far cheaper than a Condition.
         self._queue: dict[Write[Any], None] = {}
         self._thread: threading.Thread | None = None
 
@@ -85,8 +86,8 @@ class Committer(ForkAware):
                 thread.start()
                 self._thread = thread
             self._queue[write] = None
-            if len(self._queue) == 1:
-                self._arrival.notify()
+            if self._bell.empty():
+                self._bell.put(None)
 
     def withdraw(self, write: Write[Any]) -> bool:
         """Take a write back, unless the thread has claimed it. If so, it will never be run."""
@@ -97,18 +98,16 @@ class Committer(ForkAware):
         """Take no more writes, and finish those that are queued."""
         with self._mutex:
             self._closed = True
-            self._arrival.notify()
+            self._bell.put(None)
         if self._thread is not None:
             self._thread.join(timeout)
 
     def _run(self) -> None:
-        while True:
-            with self._mutex:
-                while not self._queue:
-                    if self._closed:
-                        return
-                    self._arrival.wait()
-            self._take_turn()
+        while not self._closed or self._queue:  # In this order: nothing is queued once it closes.
+            if self._queue:
+                self._take_turn()
+            else:
+                self._bell.get()
 
     def _take_turn(self) -> None:
         try:
@@ -148,11 +147,12 @@ def _apply(group: list[Write[Any]], turn: Snapshot, now: float, embedded: bool) 
     """Run each rule on the changes of those before it. One that raises leaves none of its own."""
     snapshot = _GroupSnapshot(turn)
     txn = Txn(snapshot, now)
-    hints = {hint for write in group for hint in write.reads}
-    snapshot.get_many([hint for hint in hints if isinstance(hint, bytes)])
-    if not embedded:
-        with suppress(Corrupt):  # For the rule that needs the damaged record to report.
-            snapshot.get_many({key for hint in hints if callable(hint) for key in hint(txn)})
+    if len(group) > 1 or not embedded:
+        hints = {hint for write in group for hint in write.reads}
+        snapshot.get_many([hint for hint in hints if isinstance(hint, bytes)])
+        if not embedded:
+            with suppress(Corrupt):  # For the rule that needs the damaged record to report.
+                snapshot.get_many({key for hint in hints if callable(hint) for key in hint(txn)})
     for write in group:
         mark = txn.mark()
         try:

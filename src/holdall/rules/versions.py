@@ -4,7 +4,6 @@ Every path that ends a version runs through `destroy`, which is why none gets ro
 """
 
 import hashlib
-from itertools import islice
 
 from holdall import limits
 from holdall.catalog import Note, Txn
@@ -15,6 +14,7 @@ from holdall.rules.stack import NULL, Stack
 from holdall.units import utc
 
 EXPIRED = "expired"
+LOOKED_PAST = 100
 
 
 def settled(txn: Txn, bucket: BucketRecord, key: str) -> Stack:
@@ -103,9 +103,26 @@ def prune(stack: Stack) -> None:
         room -= version.content is not None and not version.expired(now)
         if not room:
             break
-    surplus = (version for version in below if not version.protected(now))
-    for version in reversed(list(islice(surplus, limits.BATCH_OPERATIONS))):
+    surplus, patience = [], _patience(stack)
+    for version in below:
+        if version.protected(now):
+            patience -= 1
+        else:
+            surplus.append(version)
+        if patience < 0 or len(surplus) == limits.BATCH_OPERATIONS:
+            break
+    for version in reversed(surplus):
         destroy(stack, version, "pruned")
+
+
+def _patience(stack: Stack) -> int:
+    """How many protected versions a pruning looks past.
+
+    Every second write looks twice as far, every fourth four times, and so on: were each to look at
+    them all, a key's writes would cost the square of their number.
+    """
+    count = top.sequence + 1 if (top := stack.top()) else 1
+    return LOOKED_PAST * (count & -count)
 
 
 def expire(stack: Stack, version: Version) -> None:
