@@ -28,12 +28,6 @@ def sync_file(descriptor: int) -> None:
         os.fsync(descriptor)
 
 
-def start_writing(descriptor: int, start: int, end: int) -> None:
-    """Have the disk begin on these bytes now, so that the sync at the end has little left to do."""
-    if sys.platform == "linux":  # It drops only clean pages, and these are not.
-        os.posix_fadvise(descriptor, start, end - start, os.POSIX_FADV_DONTNEED)
-
-
 def sync_folder(path: str | Path) -> None:
     """Make the names in a folder durable. Windows has no such call: NTFS journals them."""
     if sys.platform != "win32":
@@ -107,14 +101,19 @@ def disk_full(place: str | Path) -> StorageFull:
     )
 
 
-@contextmanager
-def explained(place: str | Path) -> Iterator[None]:
-    """Turn the system's errors about `place` into holdall's."""
-    try:
-        yield
-    except Error:
-        raise
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise disk_full(place) from error
-        raise Unavailable(f"cannot use {place}: {error.strerror}") from error
+class explained:
+    """Turn the system's errors about `place` into holdall's. A generator would be slower."""
+
+    __slots__ = ("_place",)
+
+    def __init__(self, place: str | Path) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, OSError) and not isinstance(error, Error):
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise disk_full(self._place) from error
+            raise Unavailable(f"cannot use {self._place}: {error.strerror}") from error

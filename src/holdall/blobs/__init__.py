@@ -1,5 +1,19 @@
 """Blob storage: immutable bytes under random names, with no idea what they belong to."""
 
-from holdall.blobs.backend import Blobs, BlobWriter, StoredBlob, is_blob_name, new_blob_name
+from holdall.blobs.backend import (
+    Blobs,
+    BlobWriter,
+    StoredBlob,
+    is_blob_name,
+    neighbouring_names,
+    new_blob_name,
+)
 
-__all__ = ["BlobWriter", "Blobs", "StoredBlob", "is_blob_name", "new_blob_name"]
+__all__ = [
+    "BlobWriter",
+    "Blobs",
+    "StoredBlob",
+    "is_blob_name",
+    "neighbouring_names",
+    "new_blob_name",
+]

@@ -3,8 +3,10 @@
 import os
 import shutil
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from holdall import files
@@ -13,31 +15,30 @@ from holdall.errors import StorageFull, Unavailable
 
 LABEL_LOCK = "holdall.lock"
 LABEL_ROOM = 16 * 1024
-WRITE_BEHIND = 8 << 20
+SYNC_AHEAD = 8 << 20
 
 
 class DiskBlobs(Blobs):
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._durable_folders: set[str] = set()
+        self._folders: dict[str, _Folder] = {}
 
     def path(self, name: str) -> Path:
         return self.root / name[:2] / name
 
     def writer(self, name: str) -> BlobWriter:
-        path = self.path(name)
         with files.explained(self.root):
             # Another process may have made the folder and not yet synced it, so each one does.
-            if name[:2] not in self._durable_folders:
+            if (folder := self._folders.get(name[:2])) is None:
                 self._require_root()
-                files.make_folder(path.parent)
-                self._durable_folders.add(name[:2])
-            return _Writer(path)
+                files.make_folder(self.root / name[:2])
+                folder = self._folders[name[:2]] = _Folder(f"{self.root}/{name[:2]}")
+            return _Writer(folder, name)
 
     def read(self, name: str, start: int, end: int) -> bytes | None:
         with files.explained(self.root):
             try:
-                with self.path(name).open("rb") as file:
+                with open(f"{self.root}/{name[:2]}/{name}", "rb") as file:  # noqa: PTH123
                     file.seek(start)
                     return file.read(end - start)
             except FileNotFoundError:
@@ -46,10 +47,14 @@ class DiskBlobs(Blobs):
 
     def read_cached(self, name: str, start: int, end: int) -> bytes | None:
         if sys.platform == "linux":
-            with suppress(OSError), open(f"{self.root}/{name[:2]}/{name}", "rb", 0) as file:  # noqa: PTH123
-                for probe in (start, end - 1):
-                    os.preadv(file.fileno(), [bytearray(1)], probe, os.RWF_NOWAIT)
-                return os.pread(file.fileno(), end - start, start)
+            with suppress(OSError):
+                descriptor = os.open(f"{self.root}/{name[:2]}/{name}", os.O_RDONLY)
+                try:
+                    for probe in (start, end - 1):
+                        os.preadv(descriptor, [bytearray(1)], probe, os.RWF_NOWAIT)
+                    return os.pread(descriptor, end - start, start)
+                finally:
+                    os.close(descriptor)
         return None
 
     def delete(self, name: str) -> None:
@@ -117,30 +122,63 @@ def _pad(descriptor: int) -> None:
         os.write(descriptor, os.urandom(max(0, LABEL_ROOM - os.fstat(descriptor).st_size)))
 
 
+class _Folder:
+    """A folder that is durable itself. One sync of it serves all the files made before it began."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.moment = count(1).__next__
+        self.synced_at = 0
+
+
 class _Writer(BlobWriter):
     """Writes under the final name: nothing reads a blob until the catalog calls it live."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._size = self._on_its_way = 0
-        self._file = open(path, "xb", opener=files.open_private)  # noqa: SIM115
+    def __init__(self, folder: _Folder, name: str) -> None:
+        self._folder = folder
+        self._path = f"{folder.path}/{name}"
+        self._unsynced = 0
+        self._syncing: threading.Thread | None = None
+        self._failure: OSError | None = None
+        # A buffer would only add system calls, each of which hands the GIL over.
+        self._file = open(self._path, "xb", 0, opener=files.open_private)  # noqa: SIM115
+        self._made_at = folder.moment()
 
     def write(self, data: bytes | memoryview) -> None:
-        with files.explained(self._path.parent):
-            self._size += self._file.write(data)
-            if self._size - self._on_its_way >= WRITE_BEHIND:
-                files.start_writing(self._file.fileno(), self._on_its_way, self._size)
-                self._on_its_way = self._size
+        with files.explained(self._folder.path):
+            rest = memoryview(data)
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        self._unsynced += len(data)
+        if self._unsynced >= SYNC_AHEAD and not (self._syncing and self._syncing.is_alive()):
+            thread = threading.Thread(target=self._sync_ahead, name="holdall-sync", daemon=True)
+            with suppress(RuntimeError):  # No thread can be started, so `commit` does it all.
+                thread.start()
+                self._syncing, self._unsynced = thread, 0
 
     def commit(self) -> None:
-        with files.explained(self._path.parent):
-            self._file.flush()
+        with files.explained(self._folder.path):
             files.sync_file(self._file.fileno())
+            if self._syncing is not None:
+                self._syncing.join()
+            if self._failure is not None:
+                raise self._failure
             self._file.close()
-            files.sync_folder(self._path.parent)
+            if self._folder.synced_at < self._made_at:
+                began = self._folder.moment()
+                files.sync_folder(self._folder.path)
+                self._folder.synced_at = began
 
     def abort(self) -> None:
         with suppress(OSError):
             self._file.close()
         with suppress(OSError):
-            self._path.unlink()
+            Path(self._path).unlink()
+
+    def _sync_ahead(self) -> None:
+        """Sync while more bytes come, so that the sync at the end has little left to do."""
+        try:
+            with Path(self._path).open("r+b", 0) as file:
+                files.sync_file(file.fileno())
+        except OSError as error:
+            self._failure = error  # The system may report a lost write only once.

@@ -1,0 +1,82 @@
+"""What only blobs on disk do: share a folder's sync, and sync a long blob as it comes."""
+
+import errno
+import threading
+
+import pytest
+
+from holdall import files
+from holdall.blobs import disk, neighbouring_names, new_blob_name
+from holdall.errors import Unavailable
+
+
+@pytest.fixture
+def blobs(tmp_path):
+    blobs = disk.DiskBlobs(tmp_path)
+    blobs.write_label(b"label")
+    return blobs
+
+
+def test_a_sync_of_a_folder_serves_only_the_blobs_made_before_it_began(blobs, monkeypatch):
+    names = neighbouring_names(3)
+    first, second = map(blobs.writer, names[:2])
+    syncs, late = [], []
+
+    def sync(folder):
+        syncs.append(folder)
+        if not late:
+            late.append(blobs.writer(names[2]))
+
+    monkeypatch.setattr(files, "sync_folder", sync)
+    first.commit()
+    second.commit()
+    assert len(syncs) == 1
+    late[0].commit()
+    assert len(syncs) == 2
+
+
+@pytest.mark.parametrize("it", ["fails", "is still running"])
+def test_a_sync_of_a_folder_serves_nobody_unless_it_has_succeeded(blobs, monkeypatch, it):
+    first, second = map(blobs.writer, neighbouring_names(2))
+    syncs = []
+
+    def sync(folder):
+        syncs.append(folder)
+        if len(syncs) == 1:
+            if it == "is still running":
+                second.commit()
+            raise OSError(errno.EIO, "lost")
+
+    monkeypatch.setattr(files, "sync_folder", sync)
+    with pytest.raises(Unavailable):
+        first.commit()
+    if it == "fails":
+        second.commit()
+    assert len(syncs) == 2
+
+
+def test_an_early_sync_that_fails_however_late_fails_the_commit(blobs, monkeypatch):
+    monkeypatch.setattr(disk, "SYNC_AHEAD", 4)
+    writer, main = blobs.writer(new_blob_name()), threading.current_thread()
+    final = threading.Event()
+
+    def sync(descriptor):
+        if threading.current_thread() is main:
+            return final.set()
+        final.wait(20)
+        raise OSError(errno.EIO, "lost")
+
+    monkeypatch.setattr(files, "sync_file", sync)
+    writer.write(b"12345")
+    with pytest.raises(Unavailable, match="lost"):
+        writer.commit()
+    assert final.is_set()
+
+
+def test_a_write_that_the_system_takes_in_part_is_finished(blobs, monkeypatch):
+    writer = blobs.writer(name := new_blob_name())
+    write = writer._file.write
+    monkeypatch.setattr(writer._file, "write", lambda data: write(data[:3]))
+    writer.write(b"0123456789")
+    writer.commit()
+    assert blobs.read(name, 0, 99) == b"0123456789"
