@@ -124,11 +124,14 @@ def _section(
 def _files(
     txn: Txn, bucket: BucketRecord, start: bytes, end: bytes, step: int
 ) -> Iterator[tuple[bytes, str, FileInfo]]:
-    for position, value in _section(txn, bucket, layout.CURRENT, start, end, step):
-        version = layout.VERSION_RECORD.decode(value)
+    base = layout.inside(bucket.id, layout.CURRENT)
+    cut, name, decode = len(base), bucket.name, layout.VERSION_RECORD.decode
+    for record_key, value in txn.walk(base + start, base + end, step):
+        version = decode(value)
         if version.expires is None or not version.expired(txn.now):
+            position = record_key[cut:]
             key = position.decode()
-            yield position, key, file_info(bucket.name, key, version)
+            yield position, key, file_info(name, key, version)
 
 
 def _versions(

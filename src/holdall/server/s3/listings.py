@@ -1,7 +1,7 @@
 """The listings of a bucket: its files (in both of S3's versions), its versions and its uploads."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 from urllib.parse import quote
 
@@ -95,7 +95,7 @@ async def list_objects(call: Call) -> Response:
         "ListBucketResult",
         xml.leaves(Name=call.bucket_name, MaxKeys=listing.size),
         position,
-        *[f"<Contents>{entry}</Contents>" for entry in entries],
+        xml.node("Contents", "</Contents><Contents>".join(entries)) if entries else "",
     )
 
 
@@ -155,23 +155,25 @@ async def list_uploads(call: Call) -> Response:
 
 def _entries(
     call: Call, files: list[FileInfo], encode: Callable[[str], str], *, owners: bool
-) -> Iterator[str]:
+) -> list[str]:
     """What is said of each file. A page has a thousand, so this is written out for speed."""
-    if _NOTHING_TO_ENCODE.fullmatch("".join([file.key for file in files])):
-        encode = str
-    usual_owner = xml.person("Owner", call.owner_name({})) if owners else ""
-    timestamp = xml.timestamp
-    for file in files:
-        owner = usual_owner
-        if owners and file.extras:
-            owner = xml.person("Owner", call.owner_name(file.extras))
-        entry = (
-            f"<Key>{encode(file.key)}</Key>"
-            f"<LastModified>{timestamp(file.modified)}</LastModified>{owner}"
-        )
-        if not file.deleted:
-            entry += (
-                f'<ETag>"{file.etag}"</ETag><Size>{file.size}</Size>'
-                "<StorageClass>STANDARD</StorageClass>"
-            )
-        yield entry
+    keys = [file.key for file in files]
+    if not _NOTHING_TO_ENCODE.fullmatch("".join(keys)):
+        keys = list(map(encode, keys))
+    times = xml.timestamps([file.modified for file in files])
+    people = _owners(call, files) if owners else [""] * len(files)
+    return [
+        f"<Key>{key}</Key><LastModified>{time}</LastModified>{owner}"
+        if file.deleted
+        else f"<Key>{key}</Key><LastModified>{time}</LastModified>{owner}"
+        f'<ETag>"{file.etag}"</ETag><Size>{file.size}</Size><StorageClass>STANDARD</StorageClass>'
+        for file, key, time, owner in zip(files, keys, times, people, strict=True)
+    ]
+
+
+def _owners(call: Call, files: list[FileInfo]) -> list[str]:
+    usual = xml.person("Owner", call.owner_name({}))
+    return [
+        xml.person("Owner", call.owner_name(file.extras)) if file.extras else usual
+        for file in files
+    ]

@@ -134,8 +134,12 @@ def _reference(match: re.Match[str]) -> str:
 
 def timestamp(time: datetime) -> str:
     """A UTC time, to the millisecond."""
-    text = msgspec.to_builtins(time)  # Several times as quick as isoformat.
-    return f"{text[:23]}Z" if time.microsecond else f"{text[:19]}.000Z"
+    return timestamps([time])[0]
+
+
+def timestamps(times: list[datetime]) -> list[str]:
+    texts = msgspec.to_builtins(times)  # Several times as quick as isoformat.
+    return [f"{text[:23]}Z" if text[19] == "." else f"{text[:19]}.000Z" for text in texts]
 
 
 def leaf(name: str, value: str | int | bool | datetime | None) -> str:
