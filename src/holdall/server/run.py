@@ -155,6 +155,9 @@ def _prepare_process() -> None:
     # A page of a listing is thousands of objects with no cycles, and modules are never garbage.
     gc.freeze()
     gc.set_threshold(20_000)
+    # Once glibc has seen a block this large freed, it keeps twice as much free memory for reuse.
+    # Otherwise it returns each transfer's buffers to the system, and faults them in again.
+    bytes(8 << 20)
     if sys.platform != "win32":
         import resource
 
