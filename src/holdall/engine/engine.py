@@ -7,11 +7,12 @@ them on an event loop. `BlockingEngine` does the work then and there, so they ne
 
 import asyncio
 from collections.abc import Callable, Collection, Coroutine
-from concurrent.futures import Executor
+from concurrent.futures import Future
 from typing import Any, TypeVar, TypeVarTuple
 
 from holdall.catalog import Hint, Txn, Write
 from holdall.engine.site import Site
+from holdall.engine.threads import Threads
 from holdall.errors import InvalidArgument, ReadOnly, Unavailable
 
 T = TypeVar("T")
@@ -51,6 +52,13 @@ class Engine:
         """Do something slow, such as blob I/O."""
         return await _start(self.site.blob_threads, work, *args)
 
+    def start(self, work: Callable[[*Args], None], *args: *Args) -> Future[None] | None:
+        """`offload`, without waiting: gives the job, unless the work was done on the spot."""
+        try:
+            return self.site.blob_threads.submit(work, *args)
+        except RuntimeError as error:
+            raise Unavailable("the store is closed: open it again") from error
+
     async def clean_up(self, work: Callable[[], object]) -> None:
         """`offload`, for work that must be done even if the caller is cancelled."""
         await asyncio.shield(_start(self.site.blob_threads, work))
@@ -84,6 +92,9 @@ class BlockingEngine(Engine):
     async def offload(self, work: Callable[[*Args], T], *args: *Args) -> T:
         return work(*args)
 
+    def start(self, work: Callable[[*Args], None], *args: *Args) -> None:
+        work(*args)
+
     async def clean_up(self, work: Callable[[], object]) -> None:
         work()
 
@@ -102,9 +113,8 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
         return result
 
 
-def _start(threads: Executor, work: Callable[..., T], *args: Any) -> asyncio.Future[T]:
-    loop = asyncio.get_running_loop()
+def _start(threads: Threads, work: Callable[..., T], *args: Any) -> asyncio.Future[T]:
     try:
-        return loop.run_in_executor(threads, work, *args)
+        return threads.run(work, *args)
     except RuntimeError as error:
         raise Unavailable("the store is closed: open it again") from error

@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from xxhash import xxh3_64, xxh3_64_digest
 from holdall import limits
 from holdall.blobs import BlobWriter, new_blob_name
 from holdall.engine.site import Site
+from holdall.engine.threads import Threads
 from holdall.rules import blobs
 from holdall.rules.bodies import Staged
 from holdall.rules.records import Piece
@@ -94,7 +95,7 @@ class SideMd5:
     A job works on a copy of the hash, so one that is given up may still run and do no harm.
     """
 
-    def __init__(self, threads: Executor) -> None:
+    def __init__(self, threads: Threads) -> None:
         self._threads = threads
         self._hash = hashlib.md5(usedforsecurity=False)
         self._behind: tuple[int, Future[HASH], Sequence[bytes]] | None = None

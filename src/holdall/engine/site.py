@@ -7,7 +7,6 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from holdall import files
 from holdall.blobs import Blobs
 from holdall.catalog import Catalog
 from holdall.engine.reporting import report_on
+from holdall.engine.threads import Threads
 from holdall.engine.ticker import Ticker
 from holdall.errors import Error
 from holdall.forks import ForkAware
@@ -52,8 +52,8 @@ class Site(ForkAware):
 
     def after_fork_in_child(self) -> None:
         # Apart, so that stalled blob storage cannot keep the catalog from being read.
-        self.blob_threads = ThreadPoolExecutor(THREADS, "holdall-blobs")
-        self.catalog_threads = ThreadPoolExecutor(THREADS, "holdall-catalog")
+        self.blob_threads = Threads(THREADS, "holdall-blobs")
+        self.catalog_threads = Threads(THREADS, "holdall-catalog")
 
     def holds(self, path: Path) -> bool:
         """Whether a path is one of the store's folders or lies in one, by whatever link."""
@@ -82,8 +82,8 @@ class Site(ForkAware):
             self.sweeper.stop(self.options.write_timeout)
         self.open_bodies.keeper.stop(self.options.write_timeout)
         self.catalog.close()
-        self.blob_threads.shutdown(wait=False)
-        self.catalog_threads.shutdown(wait=False)
+        self.blob_threads.close()
+        self.catalog_threads.close()
 
 
 class OpenBodies(ForkAware):
