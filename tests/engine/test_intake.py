@@ -1,7 +1,10 @@
+import threading
+
 import pytest
 
 import holdall
 from holdall import limits
+from holdall.blobs import memory
 from tests.support.library import DAY, HOUR, LARGE, MINUTE, SMALL, blob_names
 
 
@@ -50,3 +53,39 @@ def test_min_free_refuses_writes_and_lets_deletes_through(disk_store, tmp_path):
                 bucket.put("b", body)
         assert bucket.get("a") == LARGE
         assert bucket.delete("a")
+
+
+@pytest.mark.parametrize("failing", range(4))
+def test_a_failed_write_of_any_chunk_fails_the_put(bucket, refused, monkeypatch, failing):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", len(LARGE))
+    calls, write = iter(range(4)), memory._Writer.write
+
+    def fail_once(writer, data):
+        if next(calls) == failing:
+            raise holdall.Unavailable("the disk is gone")
+        write(writer, data)
+
+    monkeypatch.setattr(memory._Writer, "write", fail_once)
+    with refused(holdall.Unavailable, "the disk is gone"):
+        bucket.put("a", LARGE * 4)
+
+
+@pytest.mark.parametrize("store", ["async"], indirect=True)
+def test_just_one_more_chunk_is_taken_while_one_is_written(bucket, monkeypatch):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", len(LARGE))
+    taken, ahead, write = threading.Semaphore(0), [], memory._Writer.write
+
+    def source():
+        for _ in range(4):
+            taken.release()
+            yield LARGE
+
+    def stall_once(writer, data):
+        if not ahead:
+            ahead.extend(taken.acquire(timeout=patience) for patience in (20, 20, 0.2))
+        write(writer, data)
+
+    monkeypatch.setattr(memory._Writer, "write", stall_once)
+    bucket.put("a", source())
+    assert ahead == [True, True, False]
+    assert bucket.get("a") == LARGE * 4

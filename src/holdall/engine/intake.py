@@ -1,7 +1,9 @@
 """Takes in a body as it arrives: in memory while it is small, and in a blob once it is not."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import aclosing
 from pathlib import Path
 from typing import Literal
@@ -10,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from holdall import limits
+from holdall.blobs import new_blob_name
 from holdall.catalog import Txn
 from holdall.engine import sources
 from holdall.engine.engine import Engine
@@ -23,6 +26,7 @@ from holdall.rules.bodies import Staged
 StorageChoice = Literal["auto", "inline", "blob"]
 HASHED_ON_THE_LOOP = 64 * limits.KIB
 WORTH_A_CALL = 128 * limits.KIB
+NOT_WORTH_REHEARSING = 128 * limits.KIB
 
 
 class Declared(Struct, frozen=True):
@@ -42,6 +46,9 @@ class Intake(ABC):
     After any error, call `abort`.
     """
 
+    takes_spare_names = True
+    """False if `keep_alive` must run before the first byte, which takes a commit anyway."""
+
     def __init__(self, engine: Engine, declared: Declared) -> None:
         engine.require_writable()
         self.engine = engine
@@ -52,6 +59,7 @@ class Intake(ABC):
         self._buffer: list[bytes] = []
         self._buffered = 0
         self._sink: Sink | None = None
+        self._writing: Future[None] | None = None
         self._approved = -1
         self._renew_at = 0.0
         options = engine.options
@@ -107,11 +115,14 @@ class Intake(ABC):
         sink = self._sink or await self._spill()
         if self.size > self._approved:
             self._approved = await self.engine.read(self.rehearse, self.size)
-        for start in range(0, len(data), limits.CHUNK_BYTES):
+        starts = range(0, len(data), limits.CHUNK_BYTES)
+        for start in starts:
             self._buffer.append(data[start : start + limits.CHUNK_BYTES])
             self._buffered += len(self._buffer[-1])
-            if self._buffered >= limits.CHUNK_BYTES:
-                await self.engine.offload(sink.write, *self._drain())
+            is_for_finish = self.size == self._expected and start == starts[-1]
+            if self._buffered >= limits.CHUNK_BYTES and not is_for_finish:
+                await self._catch_up()
+                self._writing = self.engine.start(sink.write, *self._drain())
             await self.note_progress()
 
     async def note_progress(self) -> None:
@@ -127,6 +138,7 @@ class Intake(ABC):
             raise self._wrong_size()
         if self._sink is not None or self.size > self._inline_max:
             sink = self._sink or await self._spill()
+            await self._catch_up()
             staged = await self.engine.offload(sink.finish, *self._drain())
         else:
             self.engine.site.claim_room(self.size)
@@ -158,16 +170,27 @@ class Intake(ABC):
                 f"an inline body holds at most {self._inline_max} bytes (inline_limit): "
                 "use storage='auto'"
             )
-        sink = Sink(self.engine.site)
-        self._approved = await self.engine.write(self._register, sink.name, size)
-        self._sink = sink
+        sink = self._sink = Sink(self.engine.site, await self._pending_name(size))
         self._renew_at = self.engine.options.clock() + self.patience / 4
         self.engine.site.claim_room(size)
         return sink
 
-    def _register(self, txn: Txn, name: str, size: int) -> int:
+    async def _pending_name(self, size: int) -> str:
+        engine, spares = self.engine, self.engine.site.spare_names
+        if self.takes_spare_names and spares.in_stock:
+            # For a short body that is all here, a rehearsal costs more than it could save.
+            arrived = self.size == self._expected and size <= NOT_WORTH_REHEARSING
+            self._approved = size if arrived else await engine.read(self.rehearse, size)
+            if (spare := spares.take()) is not None:
+                return spare
+        name = new_blob_name()
+        with spares.restocking(self.takes_spare_names) as more:
+            self._approved = await engine.write(self._register, [name, *more], size)
+        return name
+
+    def _register(self, txn: Txn, names: list[str], size: int) -> int:
         approved = self.rehearse(txn, size)
-        blobs.register(txn, name, self.engine.options.upload_timeout)
+        blobs.register_all(txn, names, self.engine.options.upload_timeout)
         self.keep_alive(txn)
         return approved
 
@@ -178,6 +201,13 @@ class Intake(ABC):
 
         self._renew_at = self.engine.options.clock() + self.patience / 4
         await self.engine.write(renew, sink.full_pages())
+
+    async def _catch_up(self) -> None:
+        """Wait for the one write that goes on while the next bytes arrive, and raise its error."""
+        if (writing := self._writing) is not None:
+            if not writing.done():
+                await asyncio.wrap_future(writing)
+            writing.result()
 
     def _drain(self) -> list[bytes]:
         """What is buffered: joined, unless the chunks are so large that copying costs more."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from xxhash import xxh3_64, xxh3_64_digest
 
 from holdall import limits
-from holdall.blobs import BlobWriter, new_blob_name
+from holdall.blobs import BlobWriter
 from holdall.engine.site import Site
 from holdall.engine.threads import Threads
 from holdall.rules import blobs
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from _hashlib import HASH
 
 CHECK_BYTES = 8
+WORTH_A_THREAD = 256 * limits.KIB
 
 
 def stage_inline(data: bytes) -> Staged:
@@ -33,8 +34,8 @@ def stage_inline(data: bytes) -> Staged:
 class Sink:
     """The blocking half of writing a blob. Any thread may call it, once the name is registered."""
 
-    def __init__(self, site: Site) -> None:
-        self.name = new_blob_name()
+    def __init__(self, site: Site, name: str) -> None:
+        self.name = name
         self._site = site
         self._mutex = threading.Lock()  # A cancelled caller gives up while a write still runs.
         self._given_up = False
@@ -44,20 +45,8 @@ class Sink:
         self._sha256 = hashlib.sha256()
         self._checks = BlockChecks(limits.BLOCK_BYTES, limits.BLOCKS_PER_PAGE)
 
-    def write(self, *chunks: bytes, last: bool = False) -> None:
-        with self._mutex:
-            if self._given_up:
-                return
-            size = sum(map(len, chunks))
-            self._site.claim_room(size)
-            if self._writer is None:
-                self._writer = self._site.blobs.writer(self.name)
-            self._md5.update(chunks, beside=not last)
-            for chunk in chunks:
-                self._writer.write(chunk)
-                self._sha256.update(chunk)
-                self._checks.update(chunk)
-            self._size += size
+    def write(self, *chunks: bytes) -> None:
+        self._site.pacer.run(self._write, chunks)
 
     def full_pages(self) -> blobs.CheckPages:
         """Hand over the checks that are ready to be stored, so that they do not pile up."""
@@ -69,7 +58,7 @@ class Sink:
 
     def finish(self, *chunks: bytes) -> Staged:
         """Write the last bytes, and make the blob durable."""
-        self.write(*chunks, last=True)
+        self._write(chunks, True)
         with self._mutex:
             if self._writer is not None:
                 self._writer.commit()
@@ -87,6 +76,21 @@ class Sink:
                 self._writer.abort()
                 self._writer = None
         self._site.abandon([self.name])
+
+    def _write(self, chunks: Sequence[bytes], two_threads: bool) -> None:
+        with self._mutex:
+            if self._given_up:
+                return
+            size = sum(map(len, chunks))
+            self._site.claim_room(size)
+            if self._writer is None:
+                self._writer = self._site.blobs.writer(self.name)
+            self._md5.update(chunks, beside=two_threads and size >= WORTH_A_THREAD)
+            for chunk in chunks:
+                self._writer.write(chunk)
+                self._sha256.update(chunk)
+                self._checks.update(chunk)
+            self._size += size
 
 
 class SideMd5:
@@ -149,8 +153,8 @@ class BlockChecks:
                 self._end_block()
 
     def take_pages(self) -> blobs.CheckPages:
-        pages, self.pages = self.pages, {}
-        return pages
+        """Another thread may be adding one meanwhile."""
+        return {number: self.pages.pop(number) for number in list(self.pages)}
 
     def finish(self) -> blobs.CheckPages:
         if self._filled:

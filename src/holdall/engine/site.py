@@ -13,7 +13,9 @@ from pathlib import Path
 from holdall import files
 from holdall.blobs import Blobs
 from holdall.catalog import Catalog
+from holdall.engine.pacing import Pacer
 from holdall.engine.reporting import report_on
+from holdall.engine.spares import SpareNames
 from holdall.engine.threads import Threads
 from holdall.engine.ticker import Ticker
 from holdall.errors import Error
@@ -42,6 +44,7 @@ class Site(ForkAware):
         """Why the store takes no changes, if it does not."""
         self.sweeper: Ticker | None = None
         self.open_bodies = OpenBodies(catalog, options, lambda: self.read_only is None)
+        self.spare_names = SpareNames(catalog, options)
         self._room = 0.0
         self._room_known_until = 0.0
         report_on(catalog, options)
@@ -54,6 +57,7 @@ class Site(ForkAware):
         # Apart, so that stalled blob storage cannot keep the catalog from being read.
         self.blob_threads = Threads(THREADS, "holdall-blobs")
         self.catalog_threads = Threads(THREADS, "holdall-catalog")
+        self.pacer = Pacer()
 
     def holds(self, path: Path) -> bool:
         """Whether a path is one of the store's folders or lies in one, by whatever link."""
@@ -81,6 +85,7 @@ class Site(ForkAware):
         if self.sweeper is not None:
             self.sweeper.stop(self.options.write_timeout)
         self.open_bodies.keeper.stop(self.options.write_timeout)
+        self.spare_names.close()
         self.catalog.close()
         self.blob_threads.close()
         self.catalog_threads.close()

@@ -44,6 +44,7 @@ class AsyncReader:
         self.info = found.info
         self.closed = False
         self._engine = engine
+        engine.site.pacer.saw_read = True
         self._pieces = found.pieces
         self._position = 0
         self._untouched = True

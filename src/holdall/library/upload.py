@@ -197,6 +197,8 @@ class AsyncUpload(UploadFacts):
 
 
 class _PartIntake(Intake):
+    takes_spare_names = False
+
     def __init__(self, engine: Engine, ref: UploadRef, slot: Slot, options: BodyOptions) -> None:
         super().__init__(engine, declared_of(options, "blob"))
         self._ref = ref

@@ -61,6 +61,7 @@ class Sweep:
         """Do a bounded share of each kind of work, and tell whether there was any."""
         if self._site.read_only is not None:
             return False
+        self._site.spare_names.give_back_stale()  # Or they might pass for abandoned uploads.
         catalog = self._site.catalog
         kinds = catalog.read(sweeping.backlog, self._grace, 1).keys() - {Due.DOOMED_BLOB}
         for kind in Due:
