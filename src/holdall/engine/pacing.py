@@ -13,7 +13,7 @@ from holdall.limits import KIB
 PIECE_BYTES = 256 * KIB
 PAUSE = 0.00001
 """Any sleep lets a thread that waits for this core go first."""
-READS_LINGER = 0.02
+READS_LINGER = 0.1
 LONGEST_WAIT = 0.05
 """For a turn, whose holder may be stalled by its storage."""
 
