@@ -28,6 +28,12 @@ def sync_file(descriptor: int) -> None:
         os.fsync(descriptor)
 
 
+def start_writing(descriptor: int, start: int, end: int) -> None:
+    """Have the disk begin on these bytes now, so that the sync at the end has little left to do."""
+    if sys.platform == "linux":  # It drops only clean pages, and these are not.
+        os.posix_fadvise(descriptor, start, end - start, os.POSIX_FADV_DONTNEED)
+
+
 def sync_folder(path: str | Path) -> None:
     """Make the names in a folder durable. Windows has no such call: NTFS journals them."""
     if sys.platform != "win32":

@@ -52,6 +52,19 @@ def test_an_upload_that_stalls_in_its_turn_stops_no_other():
     assert steps == IN_PIECES
 
 
+def test_a_last_step_gets_two_threads_only_if_it_is_long_and_alone():
+    pacer, allowed = Pacer(2), []
+
+    def end(chunks):
+        pacer.run_last(lambda _, two_threads: allowed.append(two_threads), chunks)
+
+    pacer.run(lambda *_: end(CHUNKS), [b""])
+    pacer.run_last(lambda *_: end(CHUNKS), [b""])
+    end([b"short"])
+    end(CHUNKS)
+    assert allowed == [False, False, False, True]
+
+
 def test_opening_a_file_counts_as_a_read(store, bucket):
     bucket.put("a", b"small")
     assert not store.site.pacer.saw_read

@@ -40,6 +40,9 @@ class BlobWriter(ABC):
     @abstractmethod
     def write(self, data: bytes | memoryview) -> None: ...
 
+    def prepare(self) -> None:  # noqa: B027
+        """Every byte is written and `commit` will follow: begin on it, without waiting."""
+
     @abstractmethod
     def commit(self) -> None:
         """Return once the whole blob would survive a power cut."""

@@ -137,7 +137,7 @@ class _Writer(BlobWriter):
     def __init__(self, folder: _Folder, name: str) -> None:
         self._folder = folder
         self._path = f"{folder.path}/{name}"
-        self._unsynced = 0
+        self._size = self._synced_ahead = 0
         self._syncing: threading.Thread | None = None
         self._failure: OSError | None = None
         # A buffer would only add system calls, each of which hands the GIL over.
@@ -149,12 +149,18 @@ class _Writer(BlobWriter):
             rest = memoryview(data)
             while rest:
                 rest = rest[self._file.write(rest) :]
-        self._unsynced += len(data)
-        if self._unsynced >= SYNC_AHEAD and not (self._syncing and self._syncing.is_alive()):
+        self._size += len(data)
+        is_due = self._size - self._synced_ahead >= SYNC_AHEAD
+        if is_due and not (self._syncing and self._syncing.is_alive()):
             thread = threading.Thread(target=self._sync_ahead, name="holdall-sync", daemon=True)
             with suppress(RuntimeError):  # No thread can be started, so `commit` does it all.
                 thread.start()
-                self._syncing, self._unsynced = thread, 0
+                self._syncing, self._synced_ahead = thread, self._size
+
+    def prepare(self) -> None:
+        if self._syncing is None:
+            with files.explained(self._folder.path):
+                files.start_writing(self._file.fileno(), 0, self._size)
 
     def commit(self) -> None:
         with files.explained(self._folder.path):

@@ -1,4 +1,4 @@
-"""Keeps large uploads from taking every core while files are being read.
+"""Shares the cores among uploads, and keeps them from taking all while files are being read.
 
 Lower priority would not do: a thread that the system starves may be holding the GIL.
 """
@@ -29,7 +29,8 @@ class Pacer:
         """For readers to set."""
         self._room = max(1, (cores or os.cpu_count() or 1) // 2)
         self._turns = threading.Semaphore(self._room)
-        self._under_way: list[None] = []  # A counter that needs no lock.
+        self._under_way: list[None] = []  # Counters that need no lock.
+        self._ending: list[None] = []
         self._reads_until = 0.0
 
     def run(self, step: Step, chunks: Sequence[bytes]) -> None:
@@ -42,6 +43,15 @@ class Pacer:
                 step(chunks, True)
         finally:
             self._under_way.pop()
+
+    def run_last(self, step: Step, chunks: Sequence[bytes]) -> None:
+        """Take the step that ends an upload, with a second thread only if a core is free for it."""
+        self._ending.append(None)
+        try:
+            has_room = len(self._under_way) + len(self._ending) <= self._room
+            step(chunks, has_room and sum(map(len, chunks)) >= PIECE_BYTES)
+        finally:
+            self._ending.pop()
 
     def _has_readers(self) -> bool:
         if self.saw_read:

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from _hashlib import HASH
 
 CHECK_BYTES = 8
-WORTH_A_THREAD = 256 * limits.KIB
 
 
 def stage_inline(data: bytes) -> Staged:
@@ -46,7 +45,7 @@ class Sink:
         self._checks = BlockChecks(limits.BLOCK_BYTES, limits.BLOCKS_PER_PAGE)
 
     def write(self, *chunks: bytes) -> None:
-        self._site.pacer.run(self._write, chunks)
+        self._site.pacer.run(self._step, chunks)
 
     def full_pages(self) -> blobs.CheckPages:
         """Hand over the checks that are ready to be stored, so that they do not pile up."""
@@ -58,11 +57,7 @@ class Sink:
 
     def finish(self, *chunks: bytes) -> Staged:
         """Write the last bytes, and make the blob durable."""
-        self._write(chunks, True)
-        with self._mutex:
-            if self._writer is not None:
-                self._writer.commit()
-                self._writer = None
+        self._site.pacer.run_last(self._last_step, chunks)
         etag, checks = self._md5.hexdigest(), self._checks
         piece = Piece(self.name, self._size, checks.block, checks.page, etag)
         return Staged(
@@ -77,20 +72,36 @@ class Sink:
                 self._writer = None
         self._site.abandon([self.name])
 
-    def _write(self, chunks: Sequence[bytes], two_threads: bool) -> None:
+    def _step(self, chunks: Sequence[bytes], two_threads: bool) -> None:
         with self._mutex:
-            if self._given_up:
-                return
-            size = sum(map(len, chunks))
-            self._site.claim_room(size)
-            if self._writer is None:
-                self._writer = self._site.blobs.writer(self.name)
-            self._md5.update(chunks, beside=two_threads and size >= WORTH_A_THREAD)
-            for chunk in chunks:
-                self._writer.write(chunk)
-                self._sha256.update(chunk)
-                self._checks.update(chunk)
-            self._size += size
+            if not self._given_up:
+                self._hash(chunks, two_threads)
+                self._store(chunks)
+
+    def _last_step(self, chunks: Sequence[bytes], two_threads: bool) -> None:
+        with self._mutex:
+            if not self._given_up:
+                writer = self._store(chunks)
+                writer.prepare()  # The disk works while the bytes are hashed.
+                self._hash(chunks, two_threads)
+                writer.commit()
+                self._writer = None
+
+    def _hash(self, chunks: Sequence[bytes], two_threads: bool) -> None:
+        self._md5.update(chunks, beside=two_threads)
+        for chunk in chunks:
+            self._sha256.update(chunk)
+            self._checks.update(chunk)
+
+    def _store(self, chunks: Sequence[bytes]) -> BlobWriter:
+        size = sum(map(len, chunks))
+        self._site.claim_room(size)
+        if self._writer is None:
+            self._writer = self._site.blobs.writer(self.name)
+        for chunk in chunks:
+            self._writer.write(chunk)
+        self._size += size
+        return self._writer
 
 
 class SideMd5:
