@@ -175,11 +175,22 @@ def share(device):
         return Run(device, workloads.short, blobs_elsewhere=True)
 
 
-@pytest.mark.parametrize("kind", ["local", "share"])
+@pytest.fixture(scope="module")
+def overlapping(device):
+    return Run(device, workloads.overlapping)
+
+
+@pytest.mark.parametrize("kind", ["local", "share", "overlapping"])
 def test_what_was_acknowledged_survives_and_the_rest_is_all_or_nothing(request, kind):
     run = request.getfixturevalue(kind)
     run.cut_everywhere()
     print(f"{len(run.moments)} cuts")
+
+
+def test_overlapping_puts_share_syncs_of_their_folder(overlapping):
+    syncs = [moment.sync for moment in overlapping.moments]
+    assert syncs.count("_Writer.commit: sync_file (file)") == 5
+    assert syncs.count("_Writer.commit: sync_folder (folder)") == 3
 
 
 def test_a_step_repeated_after_a_kill_is_durable_though_it_finds_its_work_done(repeats):

@@ -2,8 +2,10 @@
 
 import random
 from functools import partial
+from unittest.mock import patch
 
 import holdall
+from holdall import limits
 from tests.faults.device import OnDevice
 from tests.support.stocked import Clock
 
@@ -41,6 +43,27 @@ def short(place):
         files.put("a", body(10))
         yield store
         assert store.sweep(now=True).blobs == 1
+        yield store
+
+
+def overlapping(place):
+    """Puts that take spare names, and so share a folder and some of its syncs."""
+    with place.create() as store, patch.object(limits, "CHUNK_BYTES", INLINE_MAX):
+        yield store
+        files = store.create_bucket("files")
+        yield store
+        with store.site.spare_names.restocking(False):  # As if another put were registering.
+            files.put("first", body(2000))
+        assert store.site.spare_names.in_stock
+        yield store
+        writers = []
+        for number in range(4):
+            writers.append(files.open(f"{number}", "wb"))
+            writers[-1].write(body(2001 + number))
+            if number:
+                writers.pop(0).close()
+                yield store
+        writers.pop().close()
         yield store
 
 
