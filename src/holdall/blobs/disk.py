@@ -21,6 +21,7 @@ SYNC_AHEAD = 8 << 20
 class DiskBlobs(Blobs):
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._root = str(root)
         self._folders: dict[str, _Folder] = {}
 
     def path(self, name: str) -> Path:
@@ -38,7 +39,7 @@ class DiskBlobs(Blobs):
     def read(self, name: str, start: int, end: int) -> bytes | None:
         with files.explained(self.root):
             try:
-                with open(f"{self.root}/{name[:2]}/{name}", "rb") as file:  # noqa: PTH123
+                with open(f"{self._root}/{name[:2]}/{name}", "rb") as file:  # noqa: PTH123
                     file.seek(start)
                     return file.read(end - start)
             except FileNotFoundError:
@@ -47,14 +48,16 @@ class DiskBlobs(Blobs):
 
     def read_cached(self, name: str, start: int, end: int) -> bytes | None:
         if sys.platform == "linux":
-            with suppress(OSError):
-                descriptor = os.open(f"{self.root}/{name[:2]}/{name}", os.O_RDONLY)
+            try:
+                descriptor = os.open(f"{self._root}/{name[:2]}/{name}", os.O_RDONLY)
                 try:
                     for probe in (start, end - 1):
                         os.preadv(descriptor, [bytearray(1)], probe, os.RWF_NOWAIT)
                     return os.pread(descriptor, end - start, start)
                 finally:
                     os.close(descriptor)
+            except OSError:
+                return None
         return None
 
     def delete(self, name: str) -> None:

@@ -1,12 +1,13 @@
 """Hands out the bytes of a body, and verifies each block first."""
 
 import logging
-import weakref
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import NamedTuple
+from operator import attrgetter
 
+from msgspec import Struct
 from xxhash import xxh3_64_digest
 
 from holdall import limits
@@ -20,6 +21,7 @@ from holdall.telemetry import record
 from holdall.telemetry.instruments import EVENTS
 
 log = logging.getLogger("holdall")
+_size_of = attrgetter("size")
 
 
 def inline_bytes(found: Found) -> bytes:
@@ -30,7 +32,7 @@ def inline_bytes(found: Found) -> bytes:
 
 
 def outlet_of(site: Site, found: Found) -> "Outlet":
-    _require_size(found, sum(piece.size for piece in found.pieces))
+    _require_size(found, sum(map(_size_of, found.pieces)))
     return Outlet(site, found.pieces, _describe(found), found.content.body, found.checks)
 
 
@@ -44,7 +46,7 @@ def _describe(found: Found) -> str:
     return repr(f"{found.info.bucket}/{found.info.key}")
 
 
-class _Span(NamedTuple):
+class _Span(Struct, frozen=True):
     """Whole blocks of one blob that share a page of checks, and which of their bytes are wanted."""
 
     piece: Piece
@@ -67,23 +69,30 @@ class Outlet:
         body: int | None = None,
         first_checks: bytes | None = None,
     ) -> None:
+        self._held: list[int] = []
         self._site = site
         self._pieces = pieces
-        self._starts = list(accumulate((piece.size for piece in pieces), initial=0))
+        self._starts = [0, *accumulate(map(_size_of, pieces))]
         self._what = what
         self._checks = (pieces[0].blob, 0, first_checks) if first_checks else ("", 0, b"")
-        self._hold = None
         if body is not None:
             site.open_bodies.hold(body)
-            self._hold = weakref.finalize(self, site.open_bodies.release, body)
+            self._held.append(body)
 
     @property
     def size(self) -> int:
         return self._starts[-1]
 
     def close(self) -> None:
-        if self._hold is not None:
-            self._hold()
+        try:
+            body = self._held.pop()  # Only one caller gets it.
+        except IndexError:
+            return
+        self._site.open_bodies.release(body)
+
+    def __del__(self) -> None:
+        if self._held and not sys.is_finalizing():  # Then a stopped thread may hold the lock.
+            self.close()
 
     def read(self, start: int, end: int) -> bytes:
         """Some bytes from `start`, up to `end` at most. Only the blocks they touch are fetched."""
@@ -117,7 +126,7 @@ class Outlet:
         return base + min(piece.size, ((position - base) // piece.block + 1) * piece.block)
 
     def _span(self, start: int, end: int) -> _Span:
-        if self._hold is not None:
+        if self._held:
             self._site.open_bodies.keeper.start()  # A reader may have come through a fork.
         index = bisect_right(self._starts, start) - 1
         piece, base = self._pieces[index], self._starts[index]
