@@ -43,7 +43,7 @@ def _require_size(found: Found, size: int) -> None:
 
 
 def _describe(found: Found) -> str:
-    return repr(f"{found.info.bucket}/{found.info.key}")
+    return repr(f"{found.bucket}/{found.key}")
 
 
 class _Span(Struct, frozen=True):
