@@ -73,6 +73,18 @@ def test_an_early_sync_that_fails_however_late_fails_the_commit(blobs, monkeypat
     assert final.is_set()
 
 
+def test_an_early_sync_that_cannot_begin_is_left_to_the_commit(blobs, monkeypatch):
+    def no_descriptor(*_):
+        raise OSError(errno.EMFILE, "too many")
+
+    monkeypatch.setattr(disk, "SYNC_AHEAD", 4)
+    writer = blobs.writer(name := new_blob_name())
+    monkeypatch.setattr(disk.Path, "open", no_descriptor)
+    writer.write(b"12345")
+    writer.commit()
+    assert blobs.read(name, 0, 9) == b"12345"
+
+
 def test_a_write_that_the_system_takes_in_part_is_finished(blobs, monkeypatch):
     writer = blobs.writer(name := new_blob_name())
     write = writer._file.write

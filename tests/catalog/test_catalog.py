@@ -285,6 +285,16 @@ def test_recall_sees_the_commit_of_a_writer_that_died_and_remembers_after_the_ne
     assert (bool(on_disk.backend.stamp()), on_disk.recall(get, b"Ba")) == (True, b"theirs")
 
 
+def test_recall_sees_a_commit_that_outlasted_the_closing_of_its_catalog(on_disk, tmp_path):
+    on_disk.write(put, b"Ka", b"granted")
+    assert on_disk.recall(get, b"Ka") == b"granted"
+    other = SqliteBackend(tmp_path)
+    with other.lock() as turn:
+        other.close()
+        turn.commit({b"Ka": None})
+    assert on_disk.recall(get, b"Ka") is None
+
+
 @pytest.mark.parametrize("rule", [lambda txn: txn.get(b"a"), lambda txn: txn.scan(b"B", b"Z", 1)])
 def test_a_rule_that_reads_other_keys_cannot_be_recalled(catalog, rule):
     with pytest.raises(AssertionError, match="cannot be recalled"):

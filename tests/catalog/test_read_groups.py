@@ -72,3 +72,13 @@ def test_every_read_hears_that_there_is_no_snapshot(docs):
     bucket = docs.aio
     docs.store.close()
     assert {type(one) for one in together(*map(bucket.get, "abc"))} == {holdall.Unavailable}
+
+
+def test_changing_the_settings_that_a_caller_was_given_changes_nothing_else(docs):
+    docs.configure(allowed_types=["image/png"]).allowed_types.append("text/html")
+    _, mine, yours = together(*(docs.aio.settings() for _ in range(3)))
+    mine.allowed_types.append("text/html")
+    docs.store.bucket("docs").aio.record.settings.allowed_types.append("text/html")
+    assert yours.allowed_types == docs.settings().allowed_types == ["image/png"]
+    with pytest.raises(holdall.TypeNotAllowed):
+        docs.put("a.html", b"<html>", content_type="text/html")

@@ -1,3 +1,5 @@
+import asyncio
+import multiprocessing
 import threading
 
 import pytest
@@ -89,3 +91,56 @@ def test_just_one_more_chunk_is_taken_while_one_is_written(bucket, monkeypatch):
     bucket.put("a", source())
     assert ahead == [True, True, False]
     assert bucket.get("a") == LARGE * 4
+
+
+@pytest.fixture
+def stalled(monkeypatch):
+    """Blob writes wait until this event is set."""
+    monkeypatch.setattr(limits, "CHUNK_BYTES", len(LARGE))
+    go_on, write = threading.Event(), memory._Writer.write
+    monkeypatch.setattr(memory._Writer, "write", lambda *args: go_on.wait(20) and write(*args))
+    yield go_on
+    go_on.set()
+
+
+@pytest.mark.parametrize("second", ["write", "close"])
+def test_calls_that_overlap_on_one_file_store_nothing(stalled, second):
+    async def overlap(bucket):
+        file = await bucket.open("a", "wb")
+        await file.write(LARGE)
+        first = asyncio.create_task(file.write(LARGE))
+        await asyncio.sleep(0)
+        with pytest.raises(holdall.InvalidArgument, match="still under way"):
+            await (file.write(LARGE) if second == "write" else file.close())
+        stalled.set()
+        for call in (first, file.write(LARGE)):
+            with pytest.raises(holdall.InvalidArgument, match="not stored"):
+                await call
+
+    with holdall.open("memory://", inline_max=1) as store:
+        bucket = store.create_bucket("docs")
+        asyncio.run(overlap(bucket.aio))
+        store.sweep()
+        assert (bucket.exists("a"), blob_names(store)) == (False, set())
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_file_whose_write_was_left_behind_by_a_fork_is_refused_in_the_child_alone(stalled):
+    async def begin(bucket):
+        file = await bucket.open("a", "wb")
+        await file.write(LARGE)
+        return file
+
+    def finish_in_child():
+        with pytest.raises(holdall.Unavailable, match="forked"):
+            asyncio.run(file.close())
+
+    with holdall.open("memory://", inline_max=1) as store:
+        bucket = store.create_bucket("docs")
+        file = asyncio.run(begin(bucket.aio))
+        child = multiprocessing.get_context("fork").Process(target=finish_in_child, daemon=True)
+        child.start()
+        child.join(20)
+        stalled.set()
+        asyncio.run(file.close())
+        assert (child.exitcode, bucket.get("a")) == (0, LARGE)

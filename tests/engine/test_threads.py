@@ -71,3 +71,11 @@ def test_an_idle_thread_keeps_nothing_of_its_last_work(one):
     assert one.submit(lambda given: given, body).result() is body
     del body
     wait_until(lambda: watched() is None, "the body to be freed")
+
+
+def test_work_that_raises_stop_iteration_still_gets_an_answer(one):
+    async def run():
+        return await asyncio.wait_for(one.run(next, iter([])), 20)
+
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        asyncio.run(run())

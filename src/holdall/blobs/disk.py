@@ -186,8 +186,8 @@ class _Writer(BlobWriter):
 
     def _sync_ahead(self) -> None:
         """Sync while more bytes come, so that the sync at the end has little left to do."""
-        try:
-            with Path(self._path).open("r+b", 0) as file:
+        with suppress(OSError), Path(self._path).open("r+b", 0) as file:  # `commit` will do.
+            try:
                 files.sync_file(file.fileno())
-        except OSError as error:
-            self._failure = error  # The system may report a lost write only once.
+            except OSError as error:
+                self._failure = error  # The system may report a lost write only once.

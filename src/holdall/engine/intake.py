@@ -1,6 +1,7 @@
 """Takes in a body as it arrives: in memory while it is small, and in a blob once it is not."""
 
 import asyncio
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -18,7 +19,7 @@ from holdall.engine import sources
 from holdall.engine.engine import Engine
 from holdall.engine.sink import Sink, stage_inline
 from holdall.engine.sniffing import SAMPLE_BYTES
-from holdall.errors import ChecksumMismatch, TooLarge
+from holdall.errors import ChecksumMismatch, TooLarge, Unavailable
 from holdall.info import Checksum
 from holdall.rules import blobs
 from holdall.rules.bodies import Staged
@@ -60,6 +61,7 @@ class Intake(ABC):
         self._buffered = 0
         self._sink: Sink | None = None
         self._writing: Future[None] | None = None
+        self._writing_in = 0
         self._approved = -1
         self._renew_at = 0.0
         options = engine.options
@@ -122,6 +124,7 @@ class Intake(ABC):
             is_for_finish = self.size == self._expected and start == starts[-1]
             if self._buffered >= limits.CHUNK_BYTES and not is_for_finish:
                 await self._catch_up()
+                self._writing_in = os.getpid()
                 self._writing = self.engine.start(sink.write, *self._drain())
             await self.note_progress()
 
@@ -140,6 +143,7 @@ class Intake(ABC):
             sink = self._sink or await self._spill()
             await self._catch_up()
             staged = await self.engine.offload(sink.finish, *self._drain())
+            assert staged.size == self.size, "a chunk has not reached its blob"
         else:
             self.engine.site.claim_room(self.size)
             if self.size <= HASHED_ON_THE_LOOP:
@@ -158,7 +162,7 @@ class Intake(ABC):
     async def abort(self) -> None:
         """Safe at any time, even after a commit that may have landed."""
         self._drain()
-        if self._sink is not None:
+        if self._sink is not None and not self._is_left_behind():
             sink, self._sink = self._sink, None
             await self.engine.clean_up(sink.give_up)
 
@@ -205,9 +209,16 @@ class Intake(ABC):
     async def _catch_up(self) -> None:
         """Wait for the one write that goes on while the next bytes arrive, and raise its error."""
         if (writing := self._writing) is not None:
+            if self._is_left_behind():
+                raise Unavailable("the process forked during a write to this file: open it again")
             if not writing.done():
                 await asyncio.wrap_future(writing)
             writing.result()
+
+    def _is_left_behind(self) -> bool:
+        """Whether a fork has left the write with the parent, which keeps the blob as well."""
+        writing = self._writing
+        return writing is not None and self._writing_in != os.getpid() and not writing.done()
 
     def _drain(self) -> list[bytes]:
         """What is buffered: joined, unless the chunks are so large that copying costs more."""

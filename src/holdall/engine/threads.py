@@ -78,6 +78,8 @@ def _for_loop(
     soon = outcome.get_loop().call_soon_threadsafe
     try:
         return partial(soon, _settle, outcome, outcome.set_result, work(*args))
+    except StopIteration as error:  # A future cannot carry one, and would never be done.
+        return partial(soon, _settle, outcome, outcome.set_exception, RuntimeError(repr(error)))
     except BaseException as error:
         return partial(soon, _settle, outcome, outcome.set_exception, error)
 

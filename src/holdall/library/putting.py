@@ -1,6 +1,7 @@
 """A put: its options, the body on its way in, and files opened for writing."""
 
 import io
+import threading
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from types import TracebackType
@@ -192,18 +193,22 @@ class AsyncWriter:
         self.closed = False
         self._intake = intake
         self._failed = False
+        self._in_use = threading.Lock()
 
     async def write(self, data: Bytes) -> int:
-        self._require_sound()
-        if self.closed:
+        if self.closed and not self._failed:
             raise ValueError("write to a closed file")
+        self._take_turn()
         before = self._intake.size
         try:
             await self._intake.write(data)
+            self._require_sound()
         except BaseException:
             self._failed = True
             await self._intake.abort()
             raise
+        finally:
+            self._in_use.release()
         return self._intake.size - before
 
     def tell(self) -> int:
@@ -212,7 +217,7 @@ class AsyncWriter:
     async def close(self) -> None:
         if not self.closed:
             self.closed = True
-            self._require_sound()
+            self._take_turn()
             self.info = await self._intake.commit(b"")
 
     async def abort(self) -> None:
@@ -226,6 +231,16 @@ class AsyncWriter:
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         await (self.close() if kind is None else self.abort())
+
+    def _take_turn(self) -> None:
+        """Calls that overlapped would mix their bytes. The one under way then cleans up."""
+        self._require_sound()
+        if not self._in_use.acquire(blocking=False):
+            self._failed = True
+            raise InvalidArgument(
+                "a write to this file is still under way, so it is not stored: "
+                "wait for each write before the next call"
+            )
 
     def _require_sound(self) -> None:
         if self._failed:

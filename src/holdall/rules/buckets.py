@@ -1,6 +1,5 @@
 """Creating, finding and changing buckets."""
 
-from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -17,9 +16,6 @@ from holdall.settings import Settings
 OBJECT_LOCK = "object_lock"
 """In a bucket's `config` once S3's object lock is on. It holds the unit of the default period."""
 
-# Every operation reads its bucket's record, which seldom changes.
-_decode = lru_cache(maxsize=64)(layout.BUCKET_RECORD.decode)
-
 
 class BucketRef(Struct, frozen=True, gc=False):
     """One bucket, and not another that is given its name later."""
@@ -29,7 +25,7 @@ class BucketRef(Struct, frozen=True, gc=False):
 
 
 def find(txn: Txn, name: str) -> BucketRecord | None:
-    return txn.get_shared(layout.bucket(name), _decode)
+    return txn.get_shared(layout.bucket(name), layout.BUCKET_RECORD.decode)
 
 
 def find_by_id(txn: Txn, bucket_id: bytes) -> BucketRecord | None:
@@ -45,7 +41,7 @@ def named(txn: Txn, name: str) -> BucketRecord:
 
 
 def readable(txn: Txn, ref: BucketRef) -> BucketRecord:
-    bucket = txn.get_shared(layout.bucket(ref.name), _decode)
+    bucket = txn.get_shared(layout.bucket(ref.name), layout.BUCKET_RECORD.decode)
     if bucket is None:
         raise _missing(ref.name)
     if bucket.id != ref.id:

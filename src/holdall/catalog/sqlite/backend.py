@@ -15,7 +15,7 @@ from holdall.catalog.sqlite import shares
 from holdall.catalog.sqlite.lockfile import Stamp, WriteLock
 from holdall.catalog.sqlite.reserve import Reserve
 from holdall.catalog.sqlite.session import LOG_PAGES, SCHEMA, Session
-from holdall.catalog.sqlite.writer import Ledger, Writer
+from holdall.catalog.sqlite.writer import Log, Writer
 from holdall.errors import Error, InvalidArgument, StoreNotFound
 from holdall.limits import MIB
 
@@ -33,10 +33,11 @@ class SqliteBackend(Backend):
         self, folder: Path, *, create: bool = False, read_only: bool = False, vfs: str | None = None
     ) -> None:
         self._folder = folder
-        self._ledger = Ledger()
+        self._log = Log()
+        self._stamp: Stamp | None = None
         self._reserve = reserve = Reserve(folder / DATABASE)
         reader = partial(Session, folder / DATABASE, read_only=read_only, vfs=vfs)
-        writer = partial(Writer, folder / DATABASE, folder / LOCK, vfs, reserve, self._ledger)
+        writer = partial(Writer, folder / DATABASE, folder / LOCK, vfs, reserve, self._log)
         self._readers = Pool(lambda: reserve.drawing(reader))
         self._writers = Pool(lambda: reserve.drawing(writer))
         try:
@@ -54,7 +55,7 @@ class SqliteBackend(Backend):
                 self.embedded = self._ask("PRAGMA journal_mode") == [("wal",)]
                 if not read_only and not files.is_on_read_only_media(folder):
                     self._sync_last_commit()
-                    self._ledger.stamp = Stamp(folder / STAMP) if self.embedded else None
+                    self._stamp = Stamp(folder / STAMP) if self.embedded else None
         except BaseException:
             self.close()
             raise
@@ -77,8 +78,8 @@ class SqliteBackend(Backend):
 
     def tidy(self) -> None:
         """Empty the log. SQLite would, but while callers wait for it."""
-        if self.embedded and self._ledger.log_pages >= LOG_PAGES:
-            self._ledger.log_pages = 0
+        if self.embedded and self._log.pages >= LOG_PAGES:
+            self._log.pages = 0
             with suppress(Error), self._begin("") as turn:
                 turn.checkpoint("PASSIVE")
 
@@ -86,7 +87,7 @@ class SqliteBackend(Backend):
         return str(self._folder.resolve())
 
     def stamp(self) -> bytes | None:
-        return None if (stamp := self._ledger.stamp) is None else stamp.read()
+        return None if (stamp := self._stamp) is None else stamp.read()
 
     def compact(self, advance: Callable[[int], None]) -> None:
         """In steps, so that other writers get their turns, and the log stays small."""
@@ -103,15 +104,18 @@ class SqliteBackend(Backend):
             return shutil.disk_usage(self._folder / DATABASE).free
 
     def close(self) -> None:
-        self._ledger.stamp = None  # Its mapping would keep the disk from being unmounted.
         self._readers.close()
         self._writers.close()
+        self._stamp = None  # Its mapping would keep the disk from being unmounted.
         self._reserve.take_back()
 
     def _begin(self, sql: str) -> Writer:
         """Take the write lock, and run `sql` under it."""
+        stamp = self._stamp  # First: `close` drops it only once no writer can be taken.
         with files.explained(self._folder):
-            return self._writers.take().begin(self._writers, sql)
+            writer = self._writers.take()
+            writer.stamp = stamp
+            return writer.begin(self._writers, sql)
 
     def _exists(self) -> bool:
         return (self._folder / DATABASE).is_file() and bool(

@@ -20,23 +20,23 @@ COMMIT_BYTES = 16 * KIB
 _is_steady = methodcaller("startswith", STEADY)
 
 
-class Ledger:
-    """What all of a process's writers tell of their commits."""
-
-    stamp: Stamp | None = None
-    log_pages = 0
+class Log:
+    pages = 0
     """Added by this process since it last emptied the log."""
 
 
 class Writer(Session, Turn):
     """From `begin` to `close` it holds the write lock."""
 
+    stamp: Stamp | None = None
+    """Given for each turn, which keeps it even if the catalog is closed meanwhile."""
+
     def __init__(
-        self, database: Path, lock: Path, vfs: str | None, reserve: Reserve, ledger: Ledger
+        self, database: Path, lock: Path, vfs: str | None, reserve: Reserve, log: Log
     ) -> None:
         super().__init__(database, read_only=False, vfs=vfs)
         self._reserve = reserve
-        self._ledger = ledger
+        self._log = log
         self._lock = WriteLock(lock)
 
     def begin(self, lender: Pool[Any], sql: str = "BEGIN IMMEDIATE") -> Self:
@@ -48,7 +48,7 @@ class Writer(Session, Turn):
         return super().begin(lender, sql)
 
     def commit(self, changes: Changes) -> None:
-        stamp = self._ledger.stamp
+        stamp = self.stamp
         if stamp is not None and any(map(_is_steady, changes)):
             stamp.clear()
         try:
@@ -60,7 +60,7 @@ class Writer(Session, Turn):
             self._commit_on_reserve(changes)
         if stamp is not None and stamp.read() is None:
             stamp.renew()
-        self._ledger.log_pages += self.pages_written()
+        self._log.pages += self.pages_written()
         self._reserve.note_growth(COMMIT_BYTES + sum(map(len, filter(None, changes.values()))))
 
     def vacuum(self, pages: int) -> int:
@@ -69,6 +69,7 @@ class Writer(Session, Turn):
 
     def end(self) -> bool:
         sound = super().end()
+        self.stamp = None
         self._lock.release()
         return sound
 

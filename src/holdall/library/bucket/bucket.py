@@ -1,6 +1,7 @@
 """`AsyncBucket`, with the methods about the bucket itself, and its blocking twin."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from copy import deepcopy
 from typing import Any, Literal, Unpack, overload
 
 from holdall.engine import Engine
@@ -83,7 +84,7 @@ class AsyncBucket(Files, Listings, History, Links, Transfers):
                 yield upload
 
     async def settings(self) -> Settings:
-        return (await self._engine.read(buckets.readable, self._ref)).settings
+        return deepcopy((await self._engine.read(buckets.readable, self._ref)).settings)
 
     @observed
     async def configure(self, **settings: Unpack[GivenSettings]) -> Settings:

@@ -63,6 +63,8 @@ def _bucket(header: Header, name: str, vet: Vet) -> BucketRecord:
 class _BodyIntake(Intake):
     """The bucket's limits are not applied: its files may be older than they are."""
 
+    takes_spare_names = False
+
     def __init__(self, site: Site, draft: BucketRecord, body: Body) -> None:
         md5 = None if "-" in body.etag else body.etag
         super().__init__(BlockingEngine(site), Declared(body.size, body.sha256, md5))
