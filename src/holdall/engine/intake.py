@@ -85,6 +85,18 @@ class Intake(ABC):
         """The time after which a body that stands still is given up."""
         return self.engine.options.upload_timeout
 
+    async def end_with(self, body: sources.Body) -> Staged:
+        """`take` and `finish`. A short body that is all here needs none of their buffering."""
+        most = min(self._inline_max, HASHED_ON_THE_LOOP)
+        if self.size == 0 and self._sink is None and type(body) is bytes and len(body) <= most:
+            self.size, self.sample = len(body), body[:SAMPLE_BYTES]
+            if self._declared.size not in (None, self.size):
+                raise self._wrong_size()
+            self.engine.site.claim_room(self.size)
+            return self._as_declared(stage_inline(body))
+        await self.take(body)
+        return await self.finish()
+
     async def take(self, body: sources.Body) -> None:
         """Write all of a body."""
         if isinstance(body, bytes):
@@ -136,8 +148,7 @@ class Intake(ABC):
 
     async def finish(self) -> Staged:
         """The whole body, verified and ready for a commit."""
-        declared = self._declared
-        if declared.size is not None and self.size != declared.size:
+        if self._declared.size not in (None, self.size):
             raise self._wrong_size()
         if self._sink is not None or self.size > self._inline_max:
             sink = self._sink or await self._spill()
@@ -150,6 +161,17 @@ class Intake(ABC):
                 staged = stage_inline(b"".join(self._drain()))
             else:
                 staged = await self.engine.offload(stage_inline, b"".join(self._drain()))
+        return self._as_declared(staged)
+
+    async def abort(self) -> None:
+        """Safe at any time, even after a commit that may have landed."""
+        self._drain()
+        if self._sink is not None and not self._is_left_behind():
+            sink, self._sink = self._sink, None
+            await self.engine.clean_up(sink.give_up)
+
+    def _as_declared(self, staged: Staged) -> Staged:
+        declared = self._declared
         if declared.sha256 is not None:
             require_digest("sha256", declared.sha256, staged.sha256)
         if declared.md5 is not None:
@@ -158,13 +180,6 @@ class Intake(ABC):
             piece = staged.piece and replace(staged.piece, checksum=checksum)
             return replace(staged, checksum=checksum, piece=piece)
         return staged
-
-    async def abort(self) -> None:
-        """Safe at any time, even after a commit that may have landed."""
-        self._drain()
-        if self._sink is not None and not self._is_left_behind():
-            sink, self._sink = self._sink, None
-            await self.engine.clean_up(sink.give_up)
 
     async def _spill(self) -> Sink:
         """Register a blob for the body, if it would be accepted."""

@@ -36,8 +36,7 @@ class AsyncBatch:
         place = await self._begin_operation()
         intake = _BatchIntake(self, key, options)
         try:
-            await intake.take(body)
-            request, staged = await intake.stage()
+            request, staged = await intake.stage(body)
         except BaseException:
             await intake.abort()
             raise

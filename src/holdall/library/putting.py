@@ -145,8 +145,8 @@ class PutIntake(Intake):
     def rehearse(self, txn: Txn, size: int) -> int:
         return writes.rehearse(txn, self.bucket, self.request, size)
 
-    async def stage(self) -> tuple[Put, Staged]:
-        staged, request = await self.finish(), self.request
+    async def stage(self, body: Body) -> tuple[Put, Staged]:
+        staged, request = await self.end_with(body), self.request
         record(BYTES, staged.size, "put")
         if not request.attributes.content_type:
             detected = sniffing.detect(request.key, self.sample)
@@ -175,8 +175,7 @@ class PutIntake(Intake):
     async def commit(self, body: Body) -> FileInfo:
         """Store what was written, and `body` after it."""
         try:
-            await self.take(body)
-            request, staged = await self.stage()
+            request, staged = await self.stage(body)
             likely = writes.likely_reads(self.bucket, request.key)
             return await self.engine.write(writes.put, self.bucket, request, staged, reads=likely)
         except BaseException:

@@ -82,10 +82,10 @@ def declared(headers: Mapping[str, str]) -> Checksum | None:
 class Tally:
     """The checksum of the bytes that go by; with no algorithm, none."""
 
-    __slots__ = ("_algorithm", "_hasher")
+    __slots__ = ("_hasher", "algorithm")
 
     def __init__(self, algorithm: str | None) -> None:
-        self._algorithm = algorithm or ""
+        self.algorithm = algorithm or ""
         self._hasher = HASHERS[algorithm]() if algorithm else None
 
     def update(self, data: bytes) -> None:
@@ -95,7 +95,7 @@ class Tally:
     def checksum(self) -> Checksum | None:
         if self._hasher is None:
             return None
-        return Checksum(self._algorithm, _encode(self._hasher.digest()))
+        return Checksum(self.algorithm, _encode(self._hasher.digest()))
 
 
 def mismatch(algorithm: str) -> S3Error:

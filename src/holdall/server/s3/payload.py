@@ -94,7 +94,7 @@ class Payload:
 
     def promises(self) -> BodyOptions:
         """What the library is to check of the body, and keep with it."""
-        checksum = self._tally.checksum
+        checksum = self._tally.checksum if self._tally.algorithm else None
         return {"size": self.size, "md5": self.md5, "sha256": self.sha256, "checksum": checksum}
 
     async def upload(self) -> bytes | AsyncIterator[bytes]:
