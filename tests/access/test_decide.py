@@ -1,10 +1,12 @@
 import pytest
 from msgspec.structs import replace
 
-from holdall.access import Action, decide
+from holdall.access import Action, Permit, decide
 from holdall.access.acl import Acl
 from holdall.access.actions import Scope
 from holdall.access.controls import PublicAccessBlock, new_file_acl
+from holdall.access.decide import has_free_hand
+from holdall.access.errors import AccessDenied
 from tests.access.world import ANONYMOUS, bucket, caller, file, statement, with_policy
 
 IN_A_BUCKET = [action for action in Action if action.scope is not Scope.STORE]
@@ -35,6 +37,20 @@ def test_admins_and_the_owner_may_do_everything():
     owned = bucket(owner=caller().principal)
     assert allowed(ADMIN, owned) == allowed(caller(), owned) == set(IN_A_BUCKET)
     assert allowed(caller("ann", "docs:manage"), bucket()) == set(IN_A_BUCKET)
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_a_free_hand_is_only_for_those_whom_nothing_in_the_bucket_can_refuse(link):
+    owner, admin = caller(link=link), caller("root", admin=True, link=link)
+    strict = blocking(restrict_public_buckets=True, ignore_public_acls=True) | canned("private")
+    owned = bucket(owner=owner.principal, config=strict)
+    for who in (owner, admin):
+        assert (has_free_hand(who, owned), allowed(who, owned)) == (True, set(IN_A_BUCKET))
+        assert not has_free_hand(who, with_policy(statement("Deny"), owner=owner.principal))
+    for who in (ANONYMOUS, caller("bob", "docs:manage"), caller(serial="2")):
+        assert not has_free_hand(who, owned)
+    with pytest.raises(AccessDenied):
+        Permit(owner, owned).require(Action.ADMINISTER)
 
 
 def test_read_changes_nothing():

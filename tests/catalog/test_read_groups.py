@@ -22,12 +22,14 @@ def together(*calls):
     return asyncio.run(gather())
 
 
-def test_reads_behind_the_first_of_a_turn_share_a_snapshot_and_fail_on_their_own(docs, monkeypatch):
+def test_reads_of_one_turn_share_a_snapshot_and_fail_on_their_own(docs, monkeypatch):
     taken, take = [], docs.backend._readers.take
     monkeypatch.setattr(docs.backend._readers, "take", lambda: taken.append(1) or take())
     *found, missing, again = together(*map(docs.aio.get, ["a", "a", "missing", "a"]))
     assert (found, type(missing), again) == ([b"first"] * 2, holdall.FileNotFound, b"first")
-    assert len(taken) == 2
+    assert len(taken) == 2  # The first expected no company.
+    assert together(*map(docs.aio.get, "aaa")) == [b"first"] * 3
+    assert len(taken) == 3
 
 
 def test_a_task_that_does_nothing_but_read_lets_the_others_run(docs):

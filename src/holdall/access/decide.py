@@ -57,6 +57,11 @@ def decide(
     return acl.gives(caller.principal, action.permission, groups=not block.ignore_public_acls)
 
 
+def has_free_hand(caller: Caller, bucket: BucketRecord) -> bool:
+    """Whether `decide` allows the caller every action in a bucket, so that it need not be asked."""
+    return controls.POLICY not in bucket.config and _rules_over(caller.key, bucket)
+
+
 def key_allows(access: AccessKey | None, action: Action, bucket: BucketRecord, key: str) -> bool:
     """Whether an access key has the right in itself: as admin, as owner or by a grant."""
     if access is None:

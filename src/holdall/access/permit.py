@@ -16,7 +16,7 @@ from holdall.access.conditions import (
     REQUEST_TAG_KEYS,
     Facts,
 )
-from holdall.access.decide import NO_FACTS, decide, key_allows
+from holdall.access.decide import NO_FACTS, decide, has_free_hand, key_allows
 from holdall.access.errors import AccessDenied
 from holdall.errors import Error
 from holdall.info import FileInfo
@@ -45,7 +45,7 @@ class Permit:
     conditions: elsewhere they would be claims that nothing acts on.
     """
 
-    __slots__ = ("_headers", "_query", "bucket", "caller")
+    __slots__ = ("_free_hand", "_headers", "_query", "bucket", "caller")
 
     def __init__(
         self,
@@ -58,6 +58,7 @@ class Permit:
         self.bucket = bucket
         self._headers = headers or {}
         self._query = query or {}
+        self._free_hand = has_free_hand(caller, bucket)
 
     def allows(
         self,
@@ -77,8 +78,7 @@ class Permit:
         facts = NO_FACTS
         if controls.POLICY in self.bucket.config:
             facts = self._facts(action, key, file, version, tags or {}, source)
-        asked = action if version is None else action.on(version)
-        return decide(self.caller, asked, self.bucket, key, file, facts)
+        return decide(self.caller, action.on(version), self.bucket, key, file, facts)
 
     def require(
         self,
@@ -91,6 +91,8 @@ class Permit:
         source: FileInfo | None = None,
     ) -> None:
         """Raise `AccessDenied` unless `allows`."""
+        if self._free_hand and action.scope is not Scope.STORE:
+            return
         if not self.allows(action, key, file, version=version, tags=tags, source=source):
             raise self._denied(action.on(version), key)
 
@@ -139,6 +141,8 @@ class Permit:
         legal_hold: object = None,
     ) -> dict[str, str]:
         """Check a put, the start of an upload or the target of a copy. Returns its `extras`."""
+        if self._free_hand and acl is None:
+            return {}
         self.require(Action.PUT, key, tags=tags, source=source)
         if expires is not None:
             self.require(Action.PUT_EXPIRY, key)

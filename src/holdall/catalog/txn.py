@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from types import EllipsisType
 from typing import Any, NamedTuple, TypeVar
 
 from holdall.catalog.backend import Changes, Item, Snapshot
@@ -39,7 +40,8 @@ class Txn:
         self.notes: list[Note] = []
         self._snapshot = snapshot
         self._changed = Overlay()
-        self._undo: list[tuple[bytes, bool, bytes | None]] = []
+        self._undo: list[tuple[bytes, bytes | EllipsisType | None]] = []
+        """What each change replaced: `...` for nothing."""
 
     @property
     def changes(self) -> Changes:
@@ -83,7 +85,7 @@ class Txn:
             start, step = items[-1][0] + b"\0", min(step * 4, 1024)
 
     def put(self, key: bytes, value: bytes | None) -> None:
-        self._undo.append((key, key in self._changed, self._changed.get(key)))
+        self._undo.append((key, self._changed.get(key, ...)))
         self._changed[key] = value
 
     def delete(self, key: bytes) -> None:
@@ -97,11 +99,11 @@ class Txn:
         changes, notes = mark
         del self.notes[notes:]
         while len(self._undo) > changes:
-            key, was_changed, value = self._undo.pop()
-            if was_changed:
-                self._changed[key] = value
-            else:
+            key, value = self._undo.pop()
+            if isinstance(value, EllipsisType):
                 self._changed.forget(key)
+            else:
+                self._changed[key] = value
 
     @contextmanager
     def attempt(self, *, keep: bool = True) -> Iterator[None]:

@@ -23,13 +23,14 @@ NULL = "null"
 class Stack:
     """A key's versions and markers. The top one is `current`, unless it is a marker."""
 
-    __slots__ = ("bucket", "current", "key", "txn")
+    __slots__ = ("_place", "bucket", "current", "key", "txn")
 
     def __init__(self, txn: Txn, bucket: BucketRecord, key: str) -> None:
         self.txn = txn
         self.bucket = bucket
         self.key = key
-        self.current = layout.VERSION_RECORD.get(txn, layout.current(bucket.id, key))
+        self._place = layout.current(bucket.id, key)
+        self.current = layout.VERSION_RECORD.get(txn, self._place)
 
     def __str__(self) -> str:
         return repr(f"{self.bucket.name}/{self.key}")
@@ -109,7 +110,7 @@ class Stack:
         txn, bucket_id = self.txn, self.bucket.id
         if was_current := self._is_current(version):
             self.current = None
-            txn.delete(layout.current(bucket_id, self.key))
+            txn.delete(self._place)
         else:
             txn.delete(layout.history(bucket_id, self.key, version.sequence))
             for name in names(version):
@@ -126,7 +127,7 @@ class Stack:
         txn, bucket_id = self.txn, self.bucket.id
         if as_current:
             self.current = version
-            layout.VERSION_RECORD.put(txn, layout.current(bucket_id, self.key), version)
+            layout.VERSION_RECORD.put(txn, self._place, version)
         else:
             sequence = version.sequence
             layout.VERSION_RECORD.put(txn, layout.history(bucket_id, self.key, sequence), version)

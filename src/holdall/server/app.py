@@ -32,6 +32,7 @@ class App:
         self._intake = Intake(options.max_uploads, options.body_idle_timeout)
         self._doors = Doors(store, self._keyring)
         self._in_flight = 0
+        self._had_company = False
         keep_sums()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -45,8 +46,9 @@ class App:
             request.parse()
             request.door = door_for(request)
             request.caller = await authenticate(request, self._keyring)
-            if self._in_flight > 1 and not request.content_length:
+            if self._had_company or self._in_flight > 1:
                 await _let_others_catch_up()
+                self._had_company = self._in_flight > 1
             response = await self._doors[request.door].answer(request)
         except Exception as error:
             response = await self._refuse(request, error)
@@ -79,10 +81,7 @@ def create_app(store: Store | AsyncStore, **options: Unpack[GivenServerOptions])
 
 @types.coroutine
 def _let_others_catch_up() -> Generator[None]:
-    """Requests are cheaper in step: see `catalog.read_groups`. This is a lean `sleep(0)`.
-
-    One with a body needs none of it, since it is about to wait for that.
-    """
+    """Requests are cheaper in step: see `catalog.read_groups`. This is a lean `sleep(0)`."""
     yield
 
 

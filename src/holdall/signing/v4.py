@@ -35,9 +35,18 @@ def canonical_request(
     `path` is decoded, `query` comes from `canonical_query`, and `headers` are the signed ones,
     with lower-case names, in the order of signing.
     """
-    lines = "".join([f"{name}:{' '.join(value.split())}\n" for name, value in headers.items()])
+    values = map(" ".join, map(str.split, headers.values()))
     path = path if _PLAIN_PATH(path) else quote(path)
-    return f"{method}\n{path}\n{query}\n{lines}\n{';'.join(headers)}\n{payload_hash}"
+    return _outline(tuple(headers)) % (method, path, query, *values, payload_hash)
+
+
+@lru_cache(maxsize=64)
+def _outline(names: tuple[str, ...]) -> str:
+    """A canonical request with blanks for all but the names of its headers."""
+    literal = [name.replace("%", "%%") for name in names]
+    return "\n".join(
+        ["%s\n%s\n%s", *(f"{name}:%s" for name in literal), "", ";".join(literal), "%s"]
+    )
 
 
 class Signer:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 from holdall.info import FileInfo
 from holdall.rules.conditions import Check
-from holdall.server import preconditions
+from holdall.server import header_names, preconditions
 from holdall.server.responses import Response
 from holdall.server.s3 import acl, attributes, checksums, lifecycle, locking, tagging
 from holdall.server.s3.call import Call
@@ -13,32 +14,31 @@ from holdall.server.s3.errors import S3Error
 from holdall.server.s3.payload import Payload
 
 _NO_SUCH_KEY = partial(S3Error, "NoSuchKey")
+# All that may ask something of a put, beyond its signature, its body and its metadata.
+_options_among = header_names.matching(
+    "if-|x-amz-(?!date$|content-sha256$|checksum-|sdk-checksum-|trailer$|decoded-|meta-|user-agent$)"
+)
 
 
 async def put_object(call: Call) -> Response:
     payload = Payload(call.request)
+    if _options_among(tuple(call.headers)):
+        options = await _options(call)
+    else:
+        options = {"extras": call.permit.require_put(call.key)}
+    described = attributes.of_request(call.headers)
+    body = await payload.upload()
+    file = await call.bucket.put(
+        call.key, body, skip_identical=False, **options, **described, **payload.promises()
+    )
+    headers = {"etag": f'"{file.etag}"', **new_version(call, file)}
+    return Response(200, headers | checksums.as_headers(file.checksum))
+
+
+async def _options(call: Call) -> dict[str, Any]:
     tags, protection = tagging.in_header(call), locking.in_headers(call)
     extras = await permitted_extras(call, tags, protection)
-    described = attributes.of_request(call.headers)
-    file = await call.bucket.put(
-        call.key,
-        await payload.upload(),
-        check=condition(call),
-        tags=tags,
-        extras=extras,
-        skip_identical=False,
-        **payload.promises(),
-        **described,
-        **protection,
-    )
-    return Response(
-        200,
-        {
-            "etag": f'"{file.etag}"',
-            **new_version(call, file),
-            **checksums.as_headers(file.checksum),
-        },
-    )
+    return {"tags": tags, "extras": extras, "check": condition(call), **protection}
 
 
 async def permitted_extras(
