@@ -212,6 +212,12 @@ def test_damage_in_the_store_does_not_reach_the_backup(store, docs, place, damag
     assert seen(place) == before
 
 
+def test_a_journal_that_a_power_cut_left_without_its_database_is_no_obstacle(store, docs, tmp_path):
+    (tmp_path / "cut").mkdir()
+    (tmp_path / "cut/catalog.db-journal").write_bytes(bytes(512))
+    assert store.backup(tmp_path / "cut").files == store.usage().files
+
+
 def test_a_destination_that_holds_something_else_is_refused(store, docs, place, tmp_path):
     (tmp_path / "papers").mkdir()
     (tmp_path / "papers/thesis.txt").write_text("mine")

@@ -54,8 +54,12 @@ class Catalog:
 
     @contextmanager
     def reading(self) -> Iterator[Txn]:
-        """One instant, held for as long as a backup or a check needs it."""
+        """One instant, held for as long as a backup or a check needs it.
+
+        It is verified first, since they act on what they do not find.
+        """
         with self.backend.long_snapshot() as snapshot:
+            snapshot.verify()
             yield Txn(snapshot, self.stopped_at or snapshot.now() or self._clock())
 
     def recall(self, rule: Callable[[Txn, *Args], T], *args: *Args) -> T:

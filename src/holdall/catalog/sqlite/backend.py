@@ -137,7 +137,7 @@ class SqliteBackend(Backend):
         setup = f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = {journal}; {SCHEMA}"
         if self._exists():
             return
-        if self._ask("SELECT 1 FROM sqlite_schema WHERE name NOT IN ('records', 'bulk')"):
+        if self._ask("SELECT 1 FROM sqlite_schema WHERE tbl_name NOT IN ('records', 'bulk')"):
             raise InvalidArgument(
                 f"{self._folder / DATABASE} is another program's database: give another directory"
             )

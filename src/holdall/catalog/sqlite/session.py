@@ -1,12 +1,13 @@
 """The SQL: two tables, and the statements that read and change them.
 
-Small records share one tree, ordered by key. Bulk values go in a table of their own, by number,
-so that a scan of records never pages through file bodies and a new body is an append.
+Small records are rows in the order of their making, found by an index of their keys. A tree of
+whole records would list faster, but a put of a random key would keep splitting its pages. Bulk
+values go in a table of their own, by number, so that a scan of records never pages through bodies.
 """
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NoReturn, Self
 
 import apsw
 
@@ -16,9 +17,16 @@ from holdall.catalog.pool import Pool
 from holdall.errors import Corrupt, Error, OutcomeUnknown, Unavailable
 
 SCHEMA = """
-    CREATE TABLE IF NOT EXISTS records (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS records (key BLOB NOT NULL UNIQUE, value BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS bulk (key INTEGER PRIMARY KEY, value BLOB NOT NULL);
 """
+# The index and the row both hold the key. SQLite would trust the index, and give any row it named.
+RECORDS = """
+    records AS entry LEFT JOIN records AS row ON row.rowid = entry.rowid AND +row.key = entry.key
+"""
+VALUE = "coalesce(row.value, misindexed())"
+GET = f"SELECT {VALUE} FROM {RECORDS} WHERE entry.key = ?"
+ITEMS = f"SELECT entry.key, {VALUE} FROM {RECORDS} WHERE entry.key"
 LOG_PAGES = 2000
 """The log is emptied once this process has added so many. A shorter one has pages moved twice."""
 # EXTRA is FULL, but for also syncing the removal of a rollback journal, which is its commit.
@@ -58,6 +66,7 @@ class Session(Snapshot):
         except apsw.Error as error:
             raise self._explain(error) from error
         self._connection.set_busy_timeout(BUSY_WAIT_MS)
+        self._connection.create_scalar_function("misindexed", _misindexed)
         self._cursor = self._connection.cursor()
         try:
             self.run(SETTINGS)
@@ -85,7 +94,7 @@ class Session(Snapshot):
     def get(self, key: bytes) -> bytes | None:
         try:
             if key < BULK:
-                row = self._cursor.execute("SELECT value FROM records WHERE key = ?", (key,))
+                row = self._cursor.execute(GET, (key,))
             else:
                 number = int.from_bytes(key[1:])
                 row = self._cursor.execute("SELECT value FROM bulk WHERE key = ?", (number,))
@@ -99,13 +108,12 @@ class Session(Snapshot):
         small = [key for key in keys if key < BULK]
         for at in range(0, len(small), VALUES_AT_ONCE):
             some = small[at : at + VALUES_AT_ONCE]
-            sql = f"SELECT key, value FROM records WHERE key IN ({_marks('?', len(some))})"
-            found.update(self.run(sql, some))
+            found.update(self.run(f"{ITEMS} IN ({_marks('?', len(some))})", some))
         return found
 
     def scan(self, start: bytes, end: bytes, limit: int) -> list[Item]:
         if start < BULK:
-            sql = "SELECT key, value FROM records WHERE key >= ? AND key < ? ORDER BY key LIMIT ?"
+            sql = f"{ITEMS} >= ? AND entry.key < ? ORDER BY entry.key LIMIT ?"
             return self.run(sql, (start, end, limit))
         # A bound may be longer or shorter than a key, so fetch one row more and compare as bytes.
         first = int.from_bytes(start[1:9].ljust(8, b"\0"))
@@ -113,6 +121,11 @@ class Session(Snapshot):
         rows = self.run(sql, (first, limit + 1))
         items = ((BULK + number.to_bytes(8), value) for number, value in rows)
         return [item for item in items if start <= item[0] < end][:limit]
+
+    def verify(self) -> None:
+        (finding,), *_ = self.run("PRAGMA integrity_check(records)")
+        if finding != "ok":
+            raise self._explain(apsw.CorruptError(" ".join(finding.split())[:200]))
 
     def apply(self, changes: Changes) -> None:
         """Make the changes, and commit the transaction."""
@@ -124,6 +137,7 @@ class Session(Snapshot):
                 gone[table].append(name)
             else:
                 rows[table] += name, value
+        self._require_indexed(gone["records"] + rows["records"][::2])
         for table in rows:
             self._change(table, gone[table], rows[table])
         try:
@@ -139,13 +153,14 @@ class Session(Snapshot):
         """How many pages this connection has added to the log since it was last asked."""
         return self._connection.status(apsw.SQLITE_DBSTATUS_CACHE_WRITE, reset=True)[0]
 
-    def checkpoint(self, mode: Literal["PASSIVE", "RESTART", "TRUNCATE"]) -> None:
-        """Move the log into the database and empty it, unless a long read is in the way."""
+    def checkpoint(self, mode: Literal["PASSIVE", "RESTART", "TRUNCATE"]) -> int:
+        """Move the log into the database, unless a long read is in the way. Gives its pages."""
         self._connection.set_busy_timeout(CHECKPOINT_WAIT_MS)
         try:
-            self.run(f"PRAGMA wal_checkpoint({mode})")
+            [(_, pages, _)] = self.run(f"PRAGMA wal_checkpoint({mode})")
         finally:
             self._connection.set_busy_timeout(BUSY_WAIT_MS)
+        return int(pages)
 
     def vacuum(self, pages: int) -> int:
         """Cut up to this many free pages off the database, and return their bytes."""
@@ -180,6 +195,13 @@ class Session(Snapshot):
     def disconnect(self) -> None:
         self._connection.close(force=True)
 
+    def _require_indexed(self, keys: list[bytes | int]) -> None:
+        """A change, too, would go to whatever row the index names."""
+        for at in range(0, len(keys), VALUES_AT_ONCE):
+            some = keys[at : at + VALUES_AT_ONCE]
+            among = f"entry.key IN ({_marks('?', len(some))})"
+            self.run(f"SELECT count({VALUE}) FROM {RECORDS} WHERE {among}", some)
+
     def _change(self, table: str, gone: list[bytes | int], rows: list[bytes | int]) -> None:
         """`rows` holds each key and then its value."""
         for at in range(0, len(gone), VALUES_AT_ONCE):
@@ -207,6 +229,10 @@ def _is_sealed(path: Path) -> bool:
     """On read-only media SQLite cannot start a log, and must be told that it needs none."""
     logs = (path.with_name(path.name + suffix) for suffix in ("-wal", "-journal"))
     return files.is_on_read_only_media(path.parent) and not any(map(Path.exists, logs))
+
+
+def _misindexed(*_: object) -> NoReturn:
+    raise apsw.CorruptError("a record is not the one that the index of keys names")
 
 
 def _marks(mark: str, count: int) -> str:

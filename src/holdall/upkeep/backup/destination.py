@@ -14,12 +14,13 @@ from holdall.engine import Site
 from holdall.engine.locations import Directory, Location, Memory, Where, blob_address, locate
 from holdall.engine.opening import open_site
 from holdall.engine.ticker import Ticker
-from holdall.errors import Busy, Error, InvalidArgument, ReadOnly
+from holdall.errors import Busy, Corrupt, Error, InvalidArgument, ReadOnly
 from holdall.rules import backups
 from holdall.rules.records import Copy
 
 POLL = 0.1
-_HARMLESS = {"lost+found", "catalog.lock"}
+_HARMLESS = {"lost+found", "catalog.lock", f"{DATABASE}-journal"}
+"""A power cut can keep the name of a new database's journal, and lose its own."""
 
 
 class Target(NamedTuple):
@@ -49,6 +50,7 @@ def held(source: Site, target: Target, backup: bool) -> Iterator[Destination]:
             place, options, create=True, blobs=target.blobs, read_only=False, copy=wanted
         )
         stack.callback(site.close)
+        _require_sound(site)
         _require_ours(site, site.catalog.read(backups.find), wanted)
         if site.read_only is not None:
             raise ReadOnly(site.read_only)
@@ -82,6 +84,15 @@ def _require_outside(source: Site, place: Location, blobs: Where | None) -> None
         folders.append(Path(address))
     for folder in filter(source.holds, folders):
         raise InvalidArgument(f"{folder} is the store's own: give a place outside it")
+
+
+def _require_sound(site: Site) -> None:
+    """A run mends the copy's records by comparing them, so it must be able to find them all."""
+    try:
+        with site.catalog.reading():
+            pass
+    except Corrupt as error:
+        raise Corrupt(f"the database in {site.location} is damaged: give a new place") from error
 
 
 def _require_ours(site: Site, found: Copy | None, wanted: Copy) -> None:

@@ -1,0 +1,106 @@
+"""Damage to SQLite's index of keys, while the records themselves are sound."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import holdall
+from holdall.catalog import Txn
+from tests.support.rescue import rescue
+
+FILES = {f"f{number}": b"body %d" % number for number in range(8)}
+INDEX = "SELECT rootpage FROM sqlite_schema WHERE type = 'index'"
+
+
+class Rot:
+    def __init__(self, folder):
+        self.folder, self.database = folder, folder / "catalog.db"
+
+    def ask(self, sql):
+        with closing(sqlite3.connect(self.database)) as raw:
+            return raw.execute(sql).fetchall()
+
+    def rows(self):
+        return self.ask("SELECT key, rowid, value FROM records NOT INDEXED")
+
+    def row_of(self, file):
+        return next(row for row in self.rows() if row[0].endswith(file.encode()))
+
+    def misdirect(self, file, to):
+        key, own, _ = self.row_of(file)
+        self._rewrite(key + bytes([own]), key + bytes([self.row_of(to)[1]]))
+        return key
+
+    def hide(self, file):
+        key = self.row_of(file)[0]
+        self._rewrite(key, b"G" + key[1:])
+
+    def _rewrite(self, old, new):
+        [(page,)], data = self.ask(INDEX), bytearray(self.database.read_bytes())
+        at = data.index(old, (page - 1) * 4096, page * 4096)
+        data[at : at + len(old)] = new
+        self.database.write_bytes(data)
+
+
+@pytest.fixture
+def rot(tmp_path):
+    with holdall.open(tmp_path / "store", create=True) as store:
+        bucket = store.create_bucket("docs")
+        for key, body in FILES.items():
+            bucket.put(key, body)
+    return Rot(tmp_path / "store")
+
+
+@pytest.mark.parametrize("call", ["get", "page", "put", "unread put", "unread delete"])
+def test_an_entry_that_names_another_row_neither_gives_nor_changes_it(rot, call):
+    key, before = rot.misdirect("f3", to="f4"), rot.rows()
+    with holdall.open(rot.folder, cleanup_interval=None) as store:
+        bucket, write = store.bucket("docs"), store.site.catalog.write
+        calls = {
+            "get": lambda: bucket.get("f3"),
+            "page": bucket.page,
+            "put": lambda: bucket.put("f3", b"new"),
+            "unread put": lambda: write(Txn.put, key, b"new"),
+            "unread delete": lambda: write(Txn.delete, key),
+        }
+        with pytest.raises(holdall.Corrupt, match="index of keys"):
+            calls[call]()
+        assert bucket.get("f4") == FILES["f4"]
+    assert rot.rows() == before
+
+
+def test_hidden_files_are_neither_repaired_away_nor_left_out_of_a_copy(rot, tmp_path):
+    with holdall.open(rot.folder, cleanup_interval=None) as store:
+        store.backup(tmp_path / "backup")
+    rot.hide("f3")
+    with holdall.open(rot.folder, cleanup_interval=None) as store:
+        report = store.check(repair=True)
+        assert ([problem.kind for problem in report.problems], report.repaired) == (["catalog"], [])
+        with pytest.raises(holdall.Corrupt, match="index"):
+            store.backup(tmp_path / "backup")
+        with pytest.raises(holdall.Corrupt, match="index"):
+            store.bucket("docs").export(tmp_path / "docs.zip")
+    rot.ask("REINDEX")
+    with holdall.open(rot.folder) as store:
+        assert {key: store.bucket("docs").get(key) for key in FILES} == FILES
+        assert store.check(deep=True).ok
+
+
+def test_a_backup_that_hides_files_is_not_passed_as_good(rot, tmp_path):
+    copy = Rot(tmp_path / "backup")
+    with holdall.open(rot.folder) as store:
+        store.backup(copy.folder)
+        copy.hide("f3")
+        before = copy.rows()
+        with pytest.raises(holdall.Corrupt, match="give a new place"):
+            store.backup(copy.folder)
+    assert copy.rows() == before
+
+
+def test_every_file_can_still_be_rescued(rot, tmp_path):
+    rot.misdirect("f1", to="f2")
+    rot.hide("f5")
+    status, index = rescue(rot.folder, tmp_path / "out")
+    rescued = {entry["key"]: (tmp_path / "out" / entry["file"]).read_bytes() for entry in index}
+    assert (status, rescued) == (0, FILES)
