@@ -116,6 +116,16 @@ class Cut(NamedTuple):
 
         return self._tree(self.moment.written[ROOT], mix)
 
+    def half_truncated(self, share):
+        """One in which each file that was being cut short has this share of what was to go."""
+
+        def mix(old, new):
+            if isinstance(old, bytes) and len(new) < len(old):
+                return old[: len(new) + int(share * (len(old) - len(new)))]
+            return old
+
+        return self._tree(self.moment.written[ROOT], mix)
+
     def _tree(self, inode, mix):
         new = self.seen[inode]
         kept = mix(self.synced.get(inode, type(new)()), new)

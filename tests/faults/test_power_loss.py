@@ -6,7 +6,7 @@ TEARS sets how many ways each cut is torn.
 import os
 import random
 from contextlib import closing, suppress
-from itertools import count
+from itertools import count, product
 from unittest.mock import patch
 
 import pytest
@@ -81,6 +81,14 @@ class Run:
                 tree = cut.torn(random.Random(f"{number} {tear}")) if tear else cut.dropped()
                 with noting(f"cut {number}, tear {tear}, before {cut.moment.sync}"):
                     self._require_recovery(cut, tree)
+
+    def cut_truncations(self):
+        """Recover from each cut that stops a truncation part of the way, and count them."""
+        found = [cut for cut in cuts(self.moments) if cut.half_truncated(0.5) != cut.dropped()]
+        for cut, share in product(found, (0.2, 0.5, 0.8)):
+            with noting(f"{share} of a truncation undone, before {cut.moment.sync}"):
+                self._require_recovery(cut, cut.half_truncated(share))
+        return len(found)
 
     def _require_recovery(self, cut, tree):
         place, step = self.place, cut.moment.acknowledged
@@ -185,6 +193,10 @@ def test_what_was_acknowledged_survives_and_the_rest_is_all_or_nothing(request, 
     run = request.getfixturevalue(kind)
     run.cut_everywhere()
     print(f"{len(run.moments)} cuts")
+
+
+def test_a_log_that_was_being_cut_short_undoes_nothing(local):
+    assert local.cut_truncations()
 
 
 def test_overlapping_puts_share_syncs_of_their_folder(overlapping):

@@ -64,7 +64,7 @@ class Writer(Session, Turn):
         self._reserve.note_growth(COMMIT_BYTES + sum(map(len, filter(None, changes.values()))))
 
     def vacuum(self, pages: int) -> int:
-        self._reserve.drawing(partial(self.checkpoint, "TRUNCATE"))
+        self._reserve.drawing(self._cut_log)
         return self._reserve.drawing(partial(super().vacuum, pages))
 
     def end(self) -> bool:
@@ -76,6 +76,16 @@ class Writer(Session, Turn):
     def disconnect(self) -> None:
         super().disconnect()
         self._lock.close()
+
+    def _cut_log(self) -> None:
+        """Give back the log's space, once it has started again and holds one harmless commit.
+
+        A power cut may stop a truncation half-way, and the start of a log would undo its end.
+        """
+        self.checkpoint("RESTART")
+        self.run("PRAGMA user_version = 0")
+        if self.checkpoint("PASSIVE") == 1:
+            self.checkpoint("TRUNCATE")
 
     def _commit_on_reserve(self, changes: Changes) -> None:
         """For a commit that deletes something, or adds no key, on a full disk."""
