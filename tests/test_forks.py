@@ -1,6 +1,7 @@
 import pytest
 
 import holdall
+from holdall import limits
 from tests.support.library import LARGE, keys
 from tests.support.processes import wait_until
 from tests.support.systems import forking
@@ -64,3 +65,61 @@ def test_a_reader_that_came_through_a_fork_keeps_its_body(tmp_path):
                 wait_until(lambda: commits, "the child to renew the body", timeout=20)
 
             finish(in_child(work))
+
+
+CHUNKS = LARGE * (2 * limits.CHUNK_BYTES // len(LARGE) + 1)
+
+
+@pytest.mark.parametrize("parent_closes_first", [False, True])
+@pytest.mark.parametrize("body", [b"small", CHUNKS], ids=["inline", "blob"])
+@pytest.mark.parametrize("call", ["write", "close", "abort"])
+def test_a_file_that_is_open_for_writing_stays_with_the_parent(
+    tmp_path, call, body, parent_closes_first
+):
+    with holdall.open(tmp_path, create=True) as store:
+        bucket, go = store.create_bucket("docs"), forking().Event()
+        file = bucket.open("a", "wb")
+        file.write(body)
+
+        def work():
+            go.wait()
+            if call == "abort":
+                file.abort()
+                return
+            with pytest.raises(holdall.Unavailable, match="forked"):
+                file.write(CHUNKS) if call == "write" else file.close()
+
+        def end_file():
+            file.write(b"end")
+            file.close()
+
+        child = in_child(work)
+        if parent_closes_first:
+            end_file()
+        go.set()
+        finish(child)
+        if not parent_closes_first:
+            end_file()
+        assert bucket.get("a") == body + b"end"
+        assert store.check(deep=True).ok
+
+
+@pytest.mark.parametrize("cleanly", [False, True])
+def test_a_batch_stays_with_the_parent(tmp_path, cleanly):
+    with holdall.open(tmp_path, create=True) as store:
+        bucket = store.create_bucket("docs")
+        with bucket.batch() as batch:
+            batch.put("a", LARGE, storage="blob")
+
+            def leave_the_block():
+                with pytest.raises(holdall.Unavailable, match="forked"):
+                    batch.put("b", LARGE, storage="blob")
+                if not cleanly:
+                    batch.__exit__(SystemExit)
+                    return
+                with pytest.raises(holdall.Unavailable, match="forked"):
+                    batch.__exit__(None)
+
+            finish(in_child(leave_the_block))
+            assert not bucket.exists("a")
+        assert bucket.get("a") == LARGE

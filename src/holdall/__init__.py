@@ -38,10 +38,10 @@ from holdall.errors import (
 from holdall.info import ABSENT, Absent, BinEntry, Checksum, FileInfo, Folder, Page, PartInfo, Usage
 from holdall.library.batch import AsyncBatch, Batch
 from holdall.library.bucket import AsyncBucket, Bucket
-from holdall.library.putting import AsyncWriter, Writer
 from holdall.library.reading import AsyncReader, Reader
 from holdall.library.store import AsyncStore, Store, open, open_async
 from holdall.library.upload import AsyncUpload, Upload
+from holdall.library.writing import AsyncWriter, Writer
 from holdall.lifecycle import LifecycleRule
 from holdall.rules.audit import Problem
 from holdall.rules.keys import AccessKey

@@ -124,6 +124,41 @@ def test_calls_that_overlap_on_one_file_store_nothing(stalled, second):
         assert (bucket.exists("a"), blob_names(store)) == (False, set())
 
 
+def test_an_abort_during_a_write_leaves_nothing_behind(clock):
+    async def overlap(bucket):
+        file = await bucket.open("a", "wb")
+        writing = asyncio.create_task(file.write(LARGE))
+        await asyncio.sleep(0)
+        await file.abort()
+        with pytest.raises(holdall.InvalidArgument, match="not stored"):
+            await writing
+
+    with holdall.open("memory://", inline_max=1, clock=clock, cleanup_interval=None) as store:
+        bucket = store.create_bucket("docs")
+        asyncio.run(overlap(bucket.aio))
+        clock.now += DAY
+        assert (bucket.exists("a"), store.sweep().abandoned) == (False, 0)
+
+
+@pytest.mark.parametrize("second", ["close", "abort"])
+def test_nothing_answers_for_a_close_that_is_under_way(stalled, second):
+    async def overlap(bucket):
+        file = await bucket.open("a", "wb")
+        await file.write(LARGE)
+        closing = asyncio.create_task(file.close())
+        await asyncio.sleep(0)
+        with pytest.raises(holdall.InvalidArgument, match="being stored"):
+            await getattr(file, second)()
+        stalled.set()
+        await closing
+        await getattr(file, second)()
+
+    with holdall.open("memory://", inline_max=1) as store:
+        bucket = store.create_bucket("docs")
+        asyncio.run(overlap(bucket.aio))
+        assert bucket.get("a") == LARGE
+
+
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_file_whose_write_was_left_behind_by_a_fork_is_refused_in_the_child_alone(stalled):
     async def begin(bucket):

@@ -1,12 +1,11 @@
 import hashlib
 import os
 import threading
-from concurrent.futures import Future
 from contextlib import closing
 
 import pytest
 
-from holdall.engine.sink import SideMd5
+from holdall.engine.sink import SideMd5, stage_inline
 from holdall.engine.threads import Threads
 
 
@@ -37,14 +36,9 @@ def test_a_job_that_runs_although_its_thread_was_refused_changes_nothing():
     assert md5.hexdigest() == hashlib.md5(b"a").hexdigest()
 
 
-def test_a_forked_child_does_not_wait_for_its_parents_thread(monkeypatch):
-    class NeverDone:
-        def submit(self, *_):
-            job = Future()
-            job.set_running_or_notify_cancel()
-            return job
-
-    md5, child = SideMd5(NeverDone()), os.getpid() + 1
-    md5.update([b"a"], beside=True)
-    monkeypatch.setattr(os, "getpid", lambda: child)
-    assert md5.hexdigest() == hashlib.md5(b"a").hexdigest()
+@pytest.mark.parametrize("size", [0, 1, 2046, 2047, 2048, 4094, 4096, 8192, 8193])
+def test_an_inline_body_is_hashed_whole(size):
+    body = os.urandom(size)
+    staged = stage_inline(body)
+    assert staged.etag == hashlib.md5(body).hexdigest()
+    assert staged.sha256 == hashlib.sha256(body).hexdigest()

@@ -9,7 +9,7 @@ import pytest
 
 import holdall
 from holdall import engine
-from holdall.library import batch, putting, reading, twins
+from holdall.library import batch, reading, twins, writing
 from tests.support.stocked import view
 
 __all__ = ["bucket", "loop", "refused", "store"]
@@ -55,7 +55,7 @@ def store(request, clock, loop, monkeypatch):
 
     with holdall.open("memory://", cleanup_interval=None, clock=clock) as store:
         if request.param == "async":
-            for module in (twins, batch, putting, reading):
+            for module in (twins, batch, reading, writing):
                 monkeypatch.setattr(module, "run", run_on_loop)
         yield holdall.Store(store.aio) if request.param == "async" else store
 

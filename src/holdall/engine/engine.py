@@ -41,12 +41,12 @@ class Engine:
             return self._catalog.recall(rule, *args)
         return await _start(self.site.catalog_threads, self._catalog.recall, rule, *args)
 
-    async def write(
+    def write(
         self, rule: Callable[[Txn, *Args], T], *args: *Args, reads: Collection[Hint] = ()
-    ) -> T:
+    ) -> Coroutine[Any, Any, T]:
         """Run a rule in the next group, and return once that is durable."""
         self.require_writable()
-        return await self._catalog.commit_async(Write(rule, args, reads))
+        return self._catalog.commit_async(Write(rule, args, reads))
 
     async def offload(self, work: Callable[[*Args], T], *args: *Args) -> T:
         """Do something slow, such as blob I/O."""

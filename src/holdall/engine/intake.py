@@ -40,11 +40,31 @@ class Declared(Struct, frozen=True):
     """Asked once the body has ended, since S3 may send it last."""
     storage: StorageChoice = "auto"
 
+    def require_size(self, size: int) -> None:
+        if self.size is not None and size != self.size:
+            found = "more" if size > self.size else str(size)
+            raise ChecksumMismatch(
+                f"the body was declared as {self.size} bytes but has {found}, and was not stored: "
+                "send it again",
+                field="size",
+            )
+
+    def confirm(self, staged: Staged) -> Staged:
+        """The body with its checksum, if it has the digests that were declared."""
+        if self.sha256 is not None:
+            require_digest("sha256", self.sha256, staged.sha256)
+        if self.md5 is not None:
+            require_digest("md5", self.md5, staged.etag)
+        if self.checksum is not None and (checksum := self.checksum()) is not None:
+            piece = staged.piece and replace(staged.piece, checksum=checksum)
+            return replace(staged, checksum=checksum, piece=piece)
+        return staged
+
 
 class Intake(ABC):
     """One body on its way in. A subclass says what it is for, and commits it.
 
-    After any error, call `abort`.
+    After any error, call `abort`. A forked child's copy refuses to go on, and undoes nothing.
     """
 
     takes_spare_names = True
@@ -61,7 +81,7 @@ class Intake(ABC):
         self._buffered = 0
         self._sink: Sink | None = None
         self._writing: Future[None] | None = None
-        self._writing_in = 0
+        self._process = os.getpid()
         self._approved = -1
         self._renew_at = 0.0
         options = engine.options
@@ -85,18 +105,6 @@ class Intake(ABC):
         """The time after which a body that stands still is given up."""
         return self.engine.options.upload_timeout
 
-    async def end_with(self, body: sources.Body) -> Staged:
-        """`take` and `finish`. A short body that is all here needs none of their buffering."""
-        most = min(self._inline_max, HASHED_ON_THE_LOOP)
-        if self.size == 0 and self._sink is None and type(body) is bytes and len(body) <= most:
-            self.size, self.sample = len(body), body[:SAMPLE_BYTES]
-            if self._declared.size not in (None, self.size):
-                raise self._wrong_size()
-            self.engine.site.claim_room(self.size)
-            return self._as_declared(stage_inline(body))
-        await self.take(body)
-        return await self.finish()
-
     async def take(self, body: sources.Body) -> None:
         """Write all of a body."""
         if isinstance(body, bytes):
@@ -116,10 +124,11 @@ class Intake(ABC):
             await self._spill()
 
     async def write(self, chunk: sources.Bytes) -> None:
+        require_process(self._process)
         data = sources.as_bytes(chunk)
         self.size += len(data)
         if self._declared.size is not None and self.size > self._declared.size:
-            raise self._wrong_size()
+            self._declared.require_size(self.size)
         if len(self.sample) < SAMPLE_BYTES:
             self.sample += data[: SAMPLE_BYTES - len(self.sample)]
         if self.size <= self._inline_max:
@@ -136,7 +145,6 @@ class Intake(ABC):
             is_for_finish = self.size == self._expected and start == starts[-1]
             if self._buffered >= limits.CHUNK_BYTES and not is_for_finish:
                 await self._catch_up()
-                self._writing_in = os.getpid()
                 self._writing = self.engine.start(sink.write, *self._drain())
             await self.note_progress()
 
@@ -148,8 +156,8 @@ class Intake(ABC):
 
     async def finish(self) -> Staged:
         """The whole body, verified and ready for a commit."""
-        if self._declared.size not in (None, self.size):
-            raise self._wrong_size()
+        require_process(self._process)
+        self._declared.require_size(self.size)
         if self._sink is not None or self.size > self._inline_max:
             sink = self._sink or await self._spill()
             await self._catch_up()
@@ -161,25 +169,14 @@ class Intake(ABC):
                 staged = stage_inline(b"".join(self._drain()))
             else:
                 staged = await self.engine.offload(stage_inline, b"".join(self._drain()))
-        return self._as_declared(staged)
+        return self._declared.confirm(staged)
 
     async def abort(self) -> None:
         """Safe at any time, even after a commit that may have landed."""
         self._drain()
-        if self._sink is not None and not self._is_left_behind():
+        if self._sink is not None and self._process == os.getpid():
             sink, self._sink = self._sink, None
             await self.engine.clean_up(sink.give_up)
-
-    def _as_declared(self, staged: Staged) -> Staged:
-        declared = self._declared
-        if declared.sha256 is not None:
-            require_digest("sha256", declared.sha256, staged.sha256)
-        if declared.md5 is not None:
-            require_digest("md5", declared.md5, staged.etag)
-        if declared.checksum is not None and (checksum := declared.checksum()) is not None:
-            piece = staged.piece and replace(staged.piece, checksum=checksum)
-            return replace(staged, checksum=checksum, piece=piece)
-        return staged
 
     async def _spill(self) -> Sink:
         """Register a blob for the body, if it would be accepted."""
@@ -224,16 +221,9 @@ class Intake(ABC):
     async def _catch_up(self) -> None:
         """Wait for the one write that goes on while the next bytes arrive, and raise its error."""
         if (writing := self._writing) is not None:
-            if self._is_left_behind():
-                raise Unavailable("the process forked during a write to this file: open it again")
             if not writing.done():
                 await asyncio.wrap_future(writing)
             writing.result()
-
-    def _is_left_behind(self) -> bool:
-        """Whether a fork has left the write with the parent, which keeps the blob as well."""
-        writing = self._writing
-        return writing is not None and self._writing_in != os.getpid() and not writing.done()
 
     def _drain(self) -> list[bytes]:
         """What is buffered: joined, unless the chunks are so large that copying costs more."""
@@ -241,13 +231,12 @@ class Intake(ABC):
         self._buffer, self._buffered = [], 0
         return chunks if size > len(chunks) * WORTH_A_CALL else [b"".join(chunks)]
 
-    def _wrong_size(self) -> ChecksumMismatch:
-        declared = self._declared.size or 0
-        found = "more" if self.size > declared else str(self.size)
-        return ChecksumMismatch(
-            f"the body was declared as {declared} bytes but has {found}, and was not stored: "
-            "send it again",
-            field="size",
+
+def require_process(owner: int) -> None:
+    """Two processes that shared an unfinished blob would write over, or delete, each other's."""
+    if os.getpid() != owner:
+        raise Unavailable(
+            "this write began before the process forked, and stays with the parent: start another"
         )
 
 

@@ -1,7 +1,6 @@
 """Writes one blob: registers its name, hashes its bytes, and keeps it pending while they come."""
 
 import hashlib
-import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -22,12 +21,19 @@ if TYPE_CHECKING:
     from _hashlib import HASH
 
 CHECK_BYTES = 8
+_KEEPS_THE_GIL = 2047
+"""hashlib lets go of it for more bytes, and winning it back costs more than a short body's hash."""
+_SHORT = 8 * limits.KIB
 
 
 def stage_inline(data: bytes) -> Staged:
-    etag = hashlib.md5(data, usedforsecurity=False).hexdigest()
-    sha256 = hashlib.sha256(data).hexdigest()
-    return Staged(len(data), etag, sha256, None, data, xxh3_64_digest(data))
+    md5, sha256 = hashlib.md5(usedforsecurity=False), hashlib.sha256()
+    step = _KEEPS_THE_GIL if len(data) <= _SHORT else len(data)
+    for start in range(0, len(data), step):
+        piece = data[start : start + step]
+        md5.update(piece)
+        sha256.update(piece)
+    return Staged(len(data), md5.hexdigest(), sha256.hexdigest(), None, data, xxh3_64_digest(data))
 
 
 class Sink:
@@ -113,14 +119,14 @@ class SideMd5:
     def __init__(self, threads: Threads) -> None:
         self._threads = threads
         self._hash = hashlib.md5(usedforsecurity=False)
-        self._behind: tuple[int, Future[HASH], Sequence[bytes]] | None = None
+        self._behind: tuple[Future[HASH], Sequence[bytes]] | None = None
 
     def update(self, chunks: Sequence[bytes], *, beside: bool) -> None:
         self._catch_up()
         if beside:
             with suppress(RuntimeError):  # The store has closed, or no thread can be started.
                 job = self._threads.submit(_digest, self._hash.copy(), chunks)
-                self._behind = os.getpid(), job, chunks
+                self._behind = job, chunks
         if self._behind is None:
             _digest(self._hash, chunks)
 
@@ -130,10 +136,9 @@ class SideMd5:
 
     def _catch_up(self) -> None:
         if self._behind is not None:
-            (process, job, chunks), self._behind = self._behind, None
-            # A fork left the job's thread behind; or all are busy, perhaps waiting like this one.
-            lost = process != os.getpid() or job.cancel()
-            self._hash = _digest(self._hash, chunks) if lost else job.result()
+            (job, chunks), self._behind = self._behind, None
+            # If it has not begun, all the threads are busy, perhaps waiting like this one.
+            self._hash = _digest(self._hash, chunks) if job.cancel() else job.result()
 
 
 def _digest(state: "HASH", chunks: Sequence[bytes]) -> "HASH":

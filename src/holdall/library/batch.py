@@ -1,18 +1,22 @@
 """Puts and deletes that commit together or not at all."""
 
+import os
 from typing import Self, Unpack
 
 from holdall import limits
 from holdall.catalog import Txn
 from holdall.engine import Engine, run
+from holdall.engine.intake import require_process
 from holdall.engine.sources import Body
 from holdall.errors import InvalidArgument, TooLarge
 from holdall.info import Absent, FileInfo
 from holdall.library import arguments
-from holdall.library.putting import PutIntake, PutOptions
+from holdall.library.putting import PutIntake, PutOptions, stage_short
 from holdall.library.twins import Twin, blocking
 from holdall.rules import batches, blobs, buckets, quotas
+from holdall.rules.bodies import Staged
 from holdall.rules.buckets import BucketRef
+from holdall.rules.writes import Put
 from holdall.telemetry import observed_as
 
 
@@ -30,16 +34,13 @@ class AsyncBatch:
         self._renewed = engine.options.clock()
         self._open = False
         self._begun = 0
+        self._process = 0
 
     async def put(self, key: str, body: Body, **options: Unpack[PutOptions]) -> None:
         """Take in the body now, and store it with the rest. The options are those of a put."""
         place = await self._begin_operation()
-        intake = _BatchIntake(self, key, options)
-        try:
-            request, staged = await intake.stage(body)
-        except BaseException:
-            await intake.abort()
-            raise
+        short = stage_short(self._engine, key, body, options)
+        request, staged = short or await self._stage(key, body, options)
         if staged.piece is not None:
             self._blobs.append(staged.piece.blob)
         self._inline_bytes += len(staged.inline)
@@ -64,27 +65,37 @@ class AsyncBatch:
     async def __aenter__(self) -> Self:
         if self._open or self._begun:
             raise InvalidArgument("a batch is used once: ask the bucket for another")
-        self._open = True
+        self._open, self._process = True, os.getpid()
         return self
 
     @observed_as("batch")
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._open = False
         try:
-            if kind is None and self._begun != len(self._operations):
-                raise InvalidArgument("an operation of this batch failed, so none was applied")
             if kind is None:
+                require_process(self._process)
+                if self._begun != len(self._operations):
+                    raise InvalidArgument("an operation of this batch failed, so none was applied")
                 operations = [self._operations[place] for place in range(self._begun)]
                 self.results = await self._engine.write(batches.apply, self._bucket, operations)
                 self._blobs = []
         finally:
-            if self._blobs:
+            if self._blobs and self._process == os.getpid():
                 await self._engine.clean_up(lambda: self._engine.site.abandon(self._blobs))
+
+    async def _stage(self, key: str, body: Body, options: PutOptions) -> tuple[Put, Staged]:
+        intake = _BatchIntake(self, key, options)
+        try:
+            return await intake.stage(body)
+        except BaseException:
+            await intake.abort()
+            raise
 
     async def _begin_operation(self) -> int:
         """An operation's place is fixed when it begins, however long its body takes."""
         if not self._open:
             raise InvalidArgument("a batch takes operations only inside its `with` block")
+        require_process(self._process)
         place = self._begun
         self._begun += 1
         if self._begun > limits.BATCH_OPERATIONS:

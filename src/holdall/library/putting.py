@@ -1,18 +1,16 @@
-"""A put: its options, the body on its way in, and files opened for writing."""
+"""A put: its options, and the body on its way in."""
 
-import io
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import lru_cache
-from types import TracebackType
-from typing import Any, Self, TypedDict, get_args
+from typing import Any, TypedDict, get_args
 
 from msgspec.structs import replace
 
 from holdall.catalog import Txn
-from holdall.engine import Engine, run, sniffing
-from holdall.engine.intake import Declared, Intake, StorageChoice
-from holdall.engine.sources import Body, Bytes
+from holdall.engine import Engine, sniffing
+from holdall.engine.intake import HASHED_ON_THE_LOOP, Declared, Intake, StorageChoice
+from holdall.engine.sink import stage_inline
+from holdall.engine.sources import Body
 from holdall.errors import Corrupt, FileNotFound, InvalidArgument
 from holdall.info import Absent, Checksum, FileInfo, RetentionMode
 from holdall.library import arguments
@@ -25,10 +23,10 @@ from holdall.rules.buckets import BucketRef
 from holdall.rules.conditions import Check
 from holdall.rules.records import Attributes, Terms
 from holdall.rules.writes import Put
-from holdall.telemetry import observed_as, record
+from holdall.telemetry import record
 from holdall.telemetry.instruments import BYTES
 
-_MAPPINGS = ("metadata", "headers", "tags", "extras")
+_EMPTY: tuple[object, ...] = (None, {})
 _TERMS = frozenset(Terms.__struct_fields__)
 _NO_TERMS = Terms()
 
@@ -75,15 +73,16 @@ def attributes_of(engine: Engine, options: FileOptions) -> Attributes:
     given = options.get("content_type")
     check = _usual_type if type(given) is str else _checked_type
     content_type = check(given, engine.options.detect_types)
-    mappings = list(map(options.get, _MAPPINGS))
-    if mappings.count(None) + mappings.count({}) == len(mappings):
+    metadata, headers = options.get("metadata"), options.get("headers")
+    tags, extras = options.get("tags"), options.get("extras")
+    if metadata in _EMPTY and headers in _EMPTY and tags in _EMPTY and extras in _EMPTY:
         return Attributes(content_type)
     return Attributes(
         content_type,
-        arguments.metadata(options.get("metadata")),
-        arguments.headers(options.get("headers")),
-        arguments.tags(options.get("tags")),
-        arguments.extras(options.get("extras")),
+        arguments.metadata(metadata),
+        arguments.headers(headers),
+        arguments.tags(tags),
+        arguments.extras(extras),
     )
 
 
@@ -124,35 +123,64 @@ def declared_of(options: BodyOptions, storage: StorageChoice) -> Declared:
     )
 
 
+def request_of(engine: Engine, key: str, options: PutOptions) -> Put:
+    require_known(options, PutOptions)
+    condition = arguments.condition(
+        options.get("if_version"), options.get("if_etag"), options.get("check")
+    )
+    return Put(
+        arguments.key(key),
+        attributes_of(engine, options),
+        terms_of(options),
+        condition,
+        arguments.flag(options.get("skip_identical", True), "skip_identical") and not condition,
+    )
+
+
+def stage_short(
+    engine: Engine, key: str, body: Body, options: PutOptions
+) -> tuple[Put, Staged] | None:
+    """`PutIntake.stage`, if the body is short and all here, so that nothing need be waited for."""
+    if type(body) is not bytes or "storage" in options:
+        return None
+    if (size := len(body)) > engine.options.inline_max or size > HASHED_ON_THE_LOOP:
+        return None
+    request, declared = request_of(engine, key, options), declared_of(options, "auto")
+    engine.require_writable()
+    declared.require_size(size)
+    engine.site.claim_room(size)
+    staged = declared.confirm(stage_inline(body))
+    record(BYTES, size, "put")
+    return request if request.attributes.content_type else _with_type(request, body), staged
+
+
+def commit(engine: Engine, bucket: BucketRef, request: Put, staged: Staged) -> Awaitable[FileInfo]:
+    likely = writes.likely_reads(bucket, request.key)
+    return engine.write(writes.put, bucket, request, staged, reads=likely)
+
+
+def _with_type(request: Put, start: bytes) -> Put:
+    detected = sniffing.detect(request.key, start[: sniffing.SAMPLE_BYTES])
+    return replace(request, attributes=replace(request.attributes, content_type=detected))
+
+
 class PutIntake(Intake):
     """The body of a put."""
 
     def __init__(self, engine: Engine, bucket: BucketRef, key: str, options: PutOptions) -> None:
-        require_known(options, PutOptions)
-        condition = arguments.condition(
-            options.get("if_version"), options.get("if_etag"), options.get("check")
-        )
         self.bucket = bucket
-        self.request = Put(
-            arguments.key(key),
-            attributes_of(engine, options),
-            terms_of(options),
-            condition,
-            arguments.flag(options.get("skip_identical", True), "skip_identical") and not condition,
-        )
+        self.request = request_of(engine, key, options)
         super().__init__(engine, declared_of(options, options.get("storage", "auto")))
 
     def rehearse(self, txn: Txn, size: int) -> int:
         return writes.rehearse(txn, self.bucket, self.request, size)
 
     async def stage(self, body: Body) -> tuple[Put, Staged]:
-        staged, request = await self.end_with(body), self.request
+        await self.take(body)
+        staged, request = await self.finish(), self.request
         record(BYTES, staged.size, "put")
         if not request.attributes.content_type:
-            detected = sniffing.detect(request.key, self.sample)
-            request = replace(
-                request, attributes=replace(request.attributes, content_type=detected)
-            )
+            request = _with_type(request, self.sample)
         if request.skip_identical and staged.piece is not None and await self._mends(staged):
             request = replace(request, skip_identical=False)
         return request, staged
@@ -171,121 +199,10 @@ class PutIntake(Intake):
             return True
         return False
 
-    @observed_as("put")
     async def commit(self, body: Body) -> FileInfo:
         """Store what was written, and `body` after it."""
         try:
-            request, staged = await self.stage(body)
-            likely = writes.likely_reads(self.bucket, request.key)
-            return await self.engine.write(writes.put, self.bucket, request, staged, reads=likely)
+            return await commit(self.engine, self.bucket, *await self.stage(body))
         except BaseException:
             await self.abort()
             raise
-
-
-class AsyncWriter:
-    """A file that is stored when it is closed, and not at all after an exception."""
-
-    def __init__(self, intake: PutIntake) -> None:
-        self.info: FileInfo | None = None
-        """The version that was stored, once the file is closed."""
-        self.closed = False
-        self._intake = intake
-        self._failed = False
-        self._in_use = threading.Lock()
-
-    async def write(self, data: Bytes) -> int:
-        if self.closed and not self._failed:
-            raise ValueError("write to a closed file")
-        self._take_turn()
-        before = self._intake.size
-        try:
-            await self._intake.write(data)
-            self._require_sound()
-        except BaseException:
-            self._failed = True
-            await self._intake.abort()
-            raise
-        finally:
-            self._in_use.release()
-        return self._intake.size - before
-
-    def tell(self) -> int:
-        return self._intake.size
-
-    async def close(self) -> None:
-        if not self.closed:
-            self.closed = True
-            self._take_turn()
-            self.info = await self._intake.commit(b"")
-
-    async def abort(self) -> None:
-        """Close the file and store nothing."""
-        if not self.closed:
-            self.closed = True
-            await self._intake.abort()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        await (self.close() if kind is None else self.abort())
-
-    def _take_turn(self) -> None:
-        """Calls that overlapped would mix their bytes. The one under way then cleans up."""
-        self._require_sound()
-        if not self._in_use.acquire(blocking=False):
-            self._failed = True
-            raise InvalidArgument(
-                "a write to this file is still under way, so it is not stored: "
-                "wait for each write before the next call"
-            )
-
-    def _require_sound(self) -> None:
-        if self._failed:
-            raise InvalidArgument("a write to this file failed, so it is not stored: open it again")
-
-
-class Writer(io.BufferedIOBase):
-    """A file that is stored when it is closed, and not at all after an exception."""
-
-    mode = "wb"
-
-    def __init__(self, inner: AsyncWriter) -> None:
-        self._inner = inner
-
-    @property
-    def info(self) -> FileInfo | None:
-        """The version that was stored, once the file is closed."""
-        return self._inner.info
-
-    @property
-    def closed(self) -> bool:
-        return self._inner.closed
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        return run(self._inner.write(data))
-
-    def tell(self) -> int:
-        return self._inner.tell()
-
-    def close(self) -> None:
-        run(self._inner.close())
-
-    def abort(self) -> None:
-        """Close the file and store nothing."""
-        run(self._inner.abort())
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        run(self._inner.__aexit__(kind))
-
-    def __del__(self) -> None:
-        """A file that was never closed is not stored. Its blob, if it has one, times out."""

@@ -25,4 +25,4 @@ def next_id(txn: Txn, serial: int | None = None) -> str:
     The random part tells it from the ids of other stores, and of this one before a restore.
     `serial` is one that the caller has just drawn for a body, which saves drawing another.
     """
-    return f"{serial or next_serial(txn):012x}{_random.getrandbits(80):020x}"
+    return ((serial or next_serial(txn)) << 80 | _random.getrandbits(80)).to_bytes(16).hex()

@@ -15,17 +15,11 @@ from holdall.library.bucket.history import History
 from holdall.library.bucket.links import Links
 from holdall.library.bucket.listings import Listings, RangeOptions, every_item
 from holdall.library.bucket.transfers import Transfers
-from holdall.library.putting import (
-    FileOptions,
-    PutOptions,
-    Writer,
-    attributes_of,
-    require_known,
-    terms_of,
-)
+from holdall.library.putting import FileOptions, PutOptions, attributes_of, require_known, terms_of
 from holdall.library.reading import Reader
 from holdall.library.twins import Twin, blocking, blocking_into, iterate, wait
 from holdall.library.upload import AsyncUpload, Upload
+from holdall.library.writing import Writer
 from holdall.lifecycle import LifecycleRule, checked_rules
 from holdall.rules import buckets, lifecycle, uploads
 from holdall.rules.records import BucketRecord

@@ -11,9 +11,10 @@ from holdall.info import Absent, FileInfo, Removal
 from holdall.library import arguments
 from holdall.library.batch import AsyncBatch
 from holdall.library.bucket.handle import Handle
-from holdall.library.putting import AsyncWriter, PutIntake, PutOptions, require_known
+from holdall.library.putting import PutIntake, PutOptions, commit, require_known, stage_short
 from holdall.library.reading import AsyncReader, clamp
 from holdall.library.twins import Opening
+from holdall.library.writing import AsyncWriter
 from holdall.rules import deletes, reads, writes
 from holdall.rules.conditions import Check, Condition
 from holdall.rules.deletes import Delete
@@ -32,6 +33,7 @@ _NO_VERSION: ReadOptions = {"version": None}
 
 
 class Files(Handle):
+    @observed
     async def put(self, key: str, body: Body, **options: Unpack[PutOptions]) -> FileInfo:
         """Store a file, and return once it is durable.
 
@@ -46,8 +48,9 @@ class Files(Handle):
         - `skip_identical`: unless false, an unconditional put of the current body and attributes
           makes no new version.
         """
-        intake = PutIntake(self._engine, self._ref, key, options)
-        return await intake.commit(body)
+        if short := stage_short(self._engine, key, body, options):
+            return await commit(self._engine, self._ref, *short)
+        return await PutIntake(self._engine, self._ref, key, options).commit(body)
 
     @observed
     async def get(

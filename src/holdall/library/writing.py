@@ -1,0 +1,140 @@
+"""Files opened for writing."""
+
+import io
+import threading
+from types import TracebackType
+from typing import Any, Self
+
+from holdall.engine import run
+from holdall.engine.sources import Bytes
+from holdall.errors import InvalidArgument
+from holdall.info import FileInfo
+from holdall.library.putting import PutIntake
+from holdall.telemetry import observed_as
+
+
+class AsyncWriter:
+    """A file that is stored when it is closed, and not at all after an exception."""
+
+    def __init__(self, intake: PutIntake) -> None:
+        self.info: FileInfo | None = None
+        """The version that was stored, once the file is closed."""
+        self.closed = False
+        self._intake = intake
+        self._failed = False
+        self._storing = False
+        self._in_use = threading.Lock()
+
+    async def write(self, data: Bytes) -> int:
+        if self.closed and not self._failed:
+            raise ValueError("write to a closed file")
+        self._take_turn()
+        before = self._intake.size
+        try:
+            await self._intake.write(data)
+            self._require_sound()
+        except BaseException:
+            self._failed = True
+            await self._intake.abort()
+            raise
+        finally:
+            self._in_use.release()
+        return self._intake.size - before
+
+    def tell(self) -> int:
+        return self._intake.size
+
+    async def close(self) -> None:
+        self._refuse_while_storing()
+        if not self.closed:
+            self.closed = True
+            self._take_turn()
+            await self._store()
+
+    async def abort(self) -> None:
+        """Close the file and store nothing."""
+        self._refuse_while_storing()
+        if not self.closed:
+            self.closed = True
+            if self._in_use.acquire(blocking=False):
+                await self._intake.abort()
+            else:
+                self._failed = True  # The write that is under way cleans up.
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        await (self.close() if kind is None else self.abort())
+
+    @observed_as("put")
+    async def _store(self) -> None:
+        self._storing = True
+        try:
+            self.info = await self._intake.commit(b"")
+        finally:
+            self._storing = False
+
+    def _refuse_while_storing(self) -> None:
+        """To return now would tell of an outcome that is not known yet."""
+        if self._storing:
+            raise InvalidArgument("this file is being stored: wait for the call that closed it")
+
+    def _take_turn(self) -> None:
+        """Calls that overlapped would mix their bytes. The one under way then cleans up."""
+        self._require_sound()
+        if not self._in_use.acquire(blocking=False):
+            self._failed = True
+            raise InvalidArgument(
+                "a write to this file is still under way, so it is not stored: "
+                "wait for each write before the next call"
+            )
+
+    def _require_sound(self) -> None:
+        if self._failed:
+            raise InvalidArgument("a write to this file failed, so it is not stored: open it again")
+
+
+class Writer(io.BufferedIOBase):
+    """A file that is stored when it is closed, and not at all after an exception."""
+
+    mode = "wb"
+
+    def __init__(self, inner: AsyncWriter) -> None:
+        self._inner = inner
+
+    @property
+    def info(self) -> FileInfo | None:
+        """The version that was stored, once the file is closed."""
+        return self._inner.info
+
+    @property
+    def closed(self) -> bool:
+        return self._inner.closed
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        return run(self._inner.write(data))
+
+    def tell(self) -> int:
+        return self._inner.tell()
+
+    def close(self) -> None:
+        run(self._inner.close())
+
+    def abort(self) -> None:
+        """Close the file and store nothing."""
+        run(self._inner.abort())
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        run(self._inner.__aexit__(kind))
+
+    def __del__(self) -> None:
+        """A file that was never closed is not stored. Its blob, if it has one, times out."""
