@@ -3,6 +3,8 @@
 import signal
 import socket
 import ssl
+import subprocess
+import sys
 
 import pytest
 
@@ -31,6 +33,23 @@ def test_a_stop_finishes_the_requests_in_flight(start_server, workers):
     assert server.process.wait(timeout=60) == 0
     with holdall.open(server.location) as store:
         assert store.bucket("docs").get("k") == b"content"
+
+
+STOPPED_AS_IT_STARTS = """
+import asyncio, os, signal, uvloop
+from holdall.server import run
+asyncio.set_event_loop(loop := uvloop.new_event_loop())
+run._hold_stops_until_the_loop_runs()
+loop.add_signal_handler(signal.SIGTERM, loop.stop)
+os.kill(os.getpid(), signal.SIGTERM)
+loop.call_later(10, os._exit, 1)
+loop.run_forever()
+"""
+
+
+def test_a_worker_hears_a_stop_that_comes_just_before_its_loop_runs():
+    pytest.importorskip("uvloop")
+    assert subprocess.call([sys.executable, "-c", STOPPED_AS_IT_STARTS]) == 0
 
 
 def test_workers_do_not_outlive_their_parent(start_server):

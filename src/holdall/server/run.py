@@ -135,6 +135,7 @@ async def _serve_here(app: App, listener: Listener) -> None:
 def _load_worker(
     open_store: Callable[[], Store], options: ServerOptions, log: LogOptions, metrics_folder: Path
 ) -> App:
+    _hold_stops_until_the_loop_runs()
     _prepare_process()
     log.apply()
     METRICS.share_in(metrics_folder)
@@ -142,6 +143,14 @@ def _load_worker(
     store = open_store()
     atexit.register(store.close)
     return App(store.aio, options)
+
+
+def _hold_stops_until_the_loop_runs() -> None:
+    """uvloop never acts on a signal that comes after its handler is set and before it runs."""
+    if sys.platform != "win32":
+        stops = {signal.SIGINT, signal.SIGTERM}
+        signal.pthread_sigmask(signal.SIG_BLOCK, stops)
+        asyncio.get_event_loop().call_soon(signal.pthread_sigmask, signal.SIG_UNBLOCK, stops)
 
 
 def _stop_with_parent() -> None:
