@@ -180,6 +180,20 @@ def test_forwarded_headers_count_only_from_a_trusted_proxy(server, proxied):
             assert wire.send_as_is(target, "GET", f"/{name}", forwarded).status == expected
 
 
+def test_middleware_may_pass_the_headers_on_as_an_iterator():
+    async def middleware(scope, receive, send):
+        await app(scope | {"headers": iter(scope["headers"])}, receive, send)
+
+    async def request():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(middleware)) as client:
+            headers = wire.sign(S3Service, "GET", "/", host="localhost")
+            return await client.get("http://localhost/", headers=headers)
+
+    with holdall.open("memory://") as store:
+        app = create_app(store, access_key=S3Service.access_key, secret_key=S3Service.secret_key)
+        assert asyncio.run(request()).status_code == 200
+
+
 @pytest.mark.parametrize("prefix", ["", "/s3"])
 def test_mounted_in_another_app_with_no_lifespan(prefix):
     async def requests(app):

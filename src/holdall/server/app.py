@@ -1,14 +1,13 @@
 """The ASGI app: it authenticates a request, picks the door, and sends the door's answer."""
 
 import logging
-import types
-from collections.abc import Generator
 from typing import Unpack
 
 from holdall.errors import Error
 from holdall.library.store import AsyncStore, Store
 from holdall.server.asgi import Receive, Scope, Send
 from holdall.server.authentication import Keyring, authenticate
+from holdall.server.company import let_others_catch_up
 from holdall.server.doors import Doors, door_for
 from holdall.server.errors import HttpError
 from holdall.server.intake import Intake
@@ -47,8 +46,8 @@ class App:
             request.door = door_for(request)
             request.caller = await authenticate(request, self._keyring)
             if self._had_company or self._in_flight > 1:
-                await _let_others_catch_up()
-                self._had_company = self._in_flight > 1
+                await let_others_catch_up()
+                request.has_company = self._had_company = self._in_flight > 1
             response = await self._doors[request.door].answer(request)
         except Exception as error:
             response = await self._refuse(request, error)
@@ -61,6 +60,8 @@ class App:
         record(REQUESTS, 1, request.door, str(response.status))
         if logger.isEnabledFor(logging.DEBUG):
             _log(logging.DEBUG, request, response.status)
+        if request.has_company and request.content_length:
+            await let_others_catch_up()
         await response(scope, receive, send)
 
     async def _refuse(self, request: Request, error: Exception) -> Response:
@@ -77,12 +78,6 @@ class App:
 def create_app(store: Store | AsyncStore, **options: Unpack[GivenServerOptions]) -> App:
     """The server as an ASGI app, to run as it is or to mount in another."""
     return App(store.aio if isinstance(store, Store) else store, ServerOptions.parse(options))
-
-
-@types.coroutine
-def _let_others_catch_up() -> Generator[None]:
-    """Requests are cheaper in step: see `catalog.read_groups`. This is a lean `sleep(0)`."""
-    yield
 
 
 def _log(level: int, request: Request, status: int, error: Exception | None = None) -> None:

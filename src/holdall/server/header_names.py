@@ -12,11 +12,6 @@ Names = tuple[str, ...]
 remembered = lru_cache(maxsize=64)
 
 
-@remembered
-def decoded(sent: tuple[bytes, ...]) -> Names:
-    return tuple(map(bytes.decode, sent))
-
-
 def matching(pattern: str) -> Callable[[Names], Names]:
     """A function that picks the names which start with `pattern`."""
     match = re.compile(pattern).match

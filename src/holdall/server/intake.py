@@ -7,6 +7,8 @@ each of a few hundred connections would keep every other writer out.
 import asyncio
 from typing import Any
 
+from msgspec import Struct
+
 from holdall.errors import Busy
 from holdall.limits import KIB, MIB
 from holdall.server.asgi import Message, Receive
@@ -23,12 +25,12 @@ MOST_LEAD = 10
 """Seconds that a quick body may save up against a hiccup."""
 
 
-class Arrival:
+class Arrival(Struct, eq=False):
     """One request's body. Only the time spent waiting for its client counts against it."""
 
-    has_room = False
-    lag = 0.0
-    waiting_since = 0.0
+    has_room: bool = False
+    lag: float = 0
+    waiting_since: float = 0
     interruption: HttpError | None = None
 
 

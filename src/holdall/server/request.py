@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, unquote
 
 from holdall.access import Caller
 from holdall.limits import MIB
-from holdall.server import header_names
 from holdall.server.asgi import Message, Receive, Scope
+from holdall.server.company import let_others_catch_up
 from holdall.server.errors import HttpError
 from holdall.server.intake import Arrival, Intake
 from holdall.server.options import ServerOptions
@@ -21,35 +21,11 @@ MAX_HEADER_BYTES = 64 * 1024
 MAX_DOCUMENT_BYTES = 4 * MIB
 MAX_DOCUMENT_DEPTH = 32
 
-_NO_HEADERS = [(b"host", b"")]
+_NOBODY = Caller()
 
 
 class Request:
     """Nothing but `id`, `method` and `caller` means anything until `parse` has returned."""
-
-    headers: dict[str, str]
-    """Lower-case names; the values of a repeated header are joined by commas."""
-    query: dict[str, str]
-    bearer: str | None = None
-    """The secret that the client sent in plain, if it did."""
-    door = ""
-    caller = Caller()
-    signature: "Signature | None" = None
-    raw_path = "/"
-    """The path below the mount point and path_prefix, as it was sent."""
-    path = "/"
-    """The same, decoded once and never normalised."""
-    content_length: int | None = None
-    """None if the body comes in HTTP chunks."""
-    client = ""
-    """The client's address: the nearest one on the way that is not a trusted proxy."""
-    scheme = "http"
-    host = ""
-    hosted_bucket: str | None = None
-    """The bucket that the host names, as in BUCKET.DOMAIN."""
-    public_prefix = ""
-    """The prefix that a client sees, whether or not a proxy has taken it off."""
-    _unread = True
 
     def __init__(
         self, scope: Scope, receive: Receive, options: ServerOptions, intake: Intake
@@ -57,9 +33,33 @@ class Request:
         self.scope = scope
         self.receive = receive
         self.options = options
-        self.id = f"{random.getrandbits(64):016X}"
+        self.id = random.getrandbits(64).to_bytes(8).hex().upper()
         self.method: str = scope["method"]
-        self.headers, self.query = {}, {}
+        self.headers: dict[str, str] = {}
+        """Lower-case names; the values of a repeated header are joined by commas."""
+        self.query: dict[str, str] = {}
+        self.bearer: str | None = None
+        """The secret that the client sent in plain, if it did."""
+        self.door = ""
+        self.caller = _NOBODY
+        self.signature: Signature | None = None
+        self.raw_path = "/"
+        """The path below the mount point and path_prefix, as it was sent."""
+        self.path = "/"
+        """The same, decoded once and never normalised."""
+        self.content_length: int | None = None
+        """None if the body comes in HTTP chunks."""
+        self.client = ""
+        """The client's address: the nearest one on the way that is not a trusted proxy."""
+        self.scheme = "http"
+        self.host = ""
+        self.hosted_bucket: str | None = None
+        """The bucket that the host names, as in BUCKET.DOMAIN."""
+        self.public_prefix = ""
+        """The prefix that a client sees, whether or not a proxy has taken it off."""
+        self.has_company = False
+        """Whether other requests were in flight as this one began."""
+        self._unread = True
         self._intake = intake
         self._body = Arrival()
 
@@ -73,12 +73,14 @@ class Request:
             ) from None
 
     def _parse_headers(self) -> None:
-        names, values = zip(*self.scope["headers"] or _NO_HEADERS, strict=True)
-        if len(b"".join(names + values)) > MAX_HEADER_BYTES:
+        sent, headers, size = list(self.scope["headers"]), {}, 0
+        for name, value in sent:
+            headers[name.decode()] = value.decode()
+            size += len(name) + len(value)
+        if size > MAX_HEADER_BYTES:
             raise HttpError(400, "RequestHeaderSectionTooLarge", "The headers are over 64 KiB.")
-        headers = dict(zip(header_names.decoded(names), map(bytes.decode, values)))  # noqa: B905
-        if len(headers) < len(names):
-            headers = _with_repeats_joined(self.scope["headers"])
+        if len(headers) < len(sent):
+            headers = _with_repeats_joined(sent)
         self.headers = headers
         if (header := headers.get("authorization", ""))[:7].lower() in ("bearer ", "bearer"):
             self.bearer = header[7:].strip()
@@ -146,6 +148,8 @@ class Request:
 
     async def read(self, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
         """The whole body, which must be no longer than `limit`."""
+        if self.has_company:
+            await let_others_catch_up()
         chunks: list[bytes] = []
         received = 0
         while received <= limit and (self.content_length or 0) <= limit:

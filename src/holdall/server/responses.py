@@ -27,9 +27,7 @@ class Response:
         await send({"type": "http.response.body", "body": body})
 
     def _start(self) -> Message:
-        headers = list(
-            zip(map(str.encode, self.headers), map(str.encode, self.headers.values()), strict=True)
-        )
+        headers = [(name.encode(), value.encode()) for name, value in self.headers.items()]
         return {"type": "http.response.start", "status": self.status, "headers": headers}
 
 
