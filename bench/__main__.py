@@ -45,7 +45,7 @@ def main(
     chosen = _choose(rows)
     if list_rows:
         for name, scenario in chosen.items():
-            print(f"{name:22}{scenario.__doc__.splitlines()[0]}")
+            print(f"{name:26}{scenario.__doc__.splitlines()[0]}")
         return
     settings = Settings(_peer_names(peers), rounds, seconds, scale)
     results = Results()
