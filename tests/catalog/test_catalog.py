@@ -299,3 +299,39 @@ def test_recall_sees_a_commit_that_outlasted_the_closing_of_its_catalog(on_disk,
 def test_a_rule_that_reads_other_keys_cannot_be_recalled(catalog, rule):
     with pytest.raises(AssertionError, match="cannot be recalled"):
         catalog.recall(rule)
+
+
+def steady_and_not(txn):
+    return txn.get_shared(b"Ba", bytearray), txn.get(b"a")
+
+
+def test_reads_share_a_steady_value_until_any_process_changes_one(on_disk, tmp_path):
+    on_disk.write(put, b"Ba", b"mine")
+    *_, (first, _), (second, _) = (on_disk.read(steady_and_not) for _ in range(3))
+    assert first is second
+    in_another_process(tmp_path, "backend.lock().commit({b'Ba': b'theirs'})")
+    assert [on_disk.read(steady_and_not) for _ in range(3)] == [(b"theirs", None)] * 3
+
+
+@pytest.mark.parametrize("earlier_reads", range(3))
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_commit_beside_the_start_of_a_snapshot_is_seen_whole_or_not_at_all(
+    on_disk, moment, earlier_reads
+):
+    def change(value):
+        on_disk.write(lambda txn: [txn.put(key, value) for key in (b"Ba", b"a")])
+
+    def overtaken():
+        del on_disk.backend.snapshot
+        snapshot = on_disk.backend.snapshot() if moment == "after" else None
+        change(b"new")
+        on_disk.read(get, b"a")  # Another reader sees the new stamp first.
+        return snapshot or on_disk.backend.snapshot()
+
+    change(b"old")
+    for _ in range(earlier_reads):
+        on_disk.read(steady_and_not)
+    on_disk.backend.snapshot = overtaken
+    seen = b"old" if moment == "after" else b"new"
+    assert on_disk.read(steady_and_not) == (seen, seen)
+    assert on_disk.read(steady_and_not) == (b"new", b"new")

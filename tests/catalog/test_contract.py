@@ -162,6 +162,18 @@ def test_a_stamp_never_comes_back_after_a_steady_key_changes(backend, start):
     assert len(set(stamps)) == len(stamps)
 
 
+@pytest.mark.parametrize("kind", ["memory", "directory", "s3"])
+def test_where_there_are_stamps_a_snapshot_is_fixed_before_its_first_read(
+    kind, new_place, open_backend
+):
+    backend = open_backend(new_place(kind))
+    commit(backend, {b"a": b"old"})
+    assert backend.stamp()
+    with backend.snapshot() as snapshot:
+        commit(backend, {b"a": b"new"})
+        assert snapshot.get(b"a") == b"old"
+
+
 @pytest.mark.parametrize("kind", SHARED)
 def test_openers_share_the_lock_and_see_each_others_commits(kind, new_place, open_backend):
     place = new_place(kind)

@@ -110,7 +110,8 @@ class Backend(ABC):
     def stamp(self) -> bytes | None:
         """A value, cheaper than a read, that is gone for good once a `STEADY` key begins to change.
 
-        `None` if the back end cannot tell just now, or ever.
+        `None` if the back end cannot tell just now, or ever. One that ever can must not leave a
+        snapshot's instant open until its first read.
         """
         return None
 

@@ -39,11 +39,17 @@ class Catalog:
         self._timeout = options.write_timeout
         self._on_loops: WeakKeyDictionary[asyncio.AbstractEventLoop, Waiting] = WeakKeyDictionary()
         self._recalled: dict[Hashable, tuple[bytes, Any]] = {}
+        self._steady: tuple[bytes | None, Shared] = None, {}
+        """A stamp that has been seen, and values from the snapshots that began while it stood."""
 
     def read(self, rule: Callable[[Txn, *Args], T], *args: *Args) -> T:
+        seen, shared = self._steady  # First: its stamp must stand on both sides of the snapshot.
         snapshot = self.backend.snapshot()
         try:
-            return rule(self._begin(snapshot, None), *args)
+            stamp = self.backend.stamp()
+            if stamp is None or stamp != seen or len(shared) >= MOST_RECALLED:
+                self._steady, shared = (stamp, {}), {}
+            return rule(self._begin(snapshot, shared), *args)
         finally:
             snapshot.close()
 

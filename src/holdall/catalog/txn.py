@@ -11,7 +11,7 @@ from holdall.catalog.overlay import Overlay
 T = TypeVar("T")
 Mark = tuple[int, int]
 Shared = dict[bytes, Any]
-"""Decoded values, for the transactions on one snapshot."""
+"""Decoded values of `STEADY` keys, for transactions whose snapshots agree on them."""
 
 
 class Note(NamedTuple):
@@ -53,7 +53,7 @@ class Txn:
         return self._snapshot.get(key)
 
     def get_shared(self, key: bytes, decode: Callable[[bytes], T]) -> T | None:
-        """A value that every rule of a group asks for, decoded once. Nobody may change it."""
+        """A `STEADY` key's value, decoded once for many rules. Nobody may change it."""
         if key in self._changed:
             return None if (value := self._changed[key]) is None else decode(value)
         if key not in self._shared:

@@ -24,6 +24,8 @@ SCHEMA = """
 RECORDS = """
     records AS entry LEFT JOIN records AS row ON row.rowid = entry.rowid AND +row.key = entry.key
 """
+BEGIN_NOW = "BEGIN; SELECT 1 FROM bulk WHERE 0"
+"""By itself, BEGIN leaves the instant open until the first read."""
 VALUE = "coalesce(row.value, misindexed())"
 GET = f"SELECT {VALUE} FROM {RECORDS} WHERE entry.key = ?"
 ITEMS = f"SELECT entry.key, {VALUE} FROM {RECORDS} WHERE entry.key"
@@ -75,7 +77,7 @@ class Session(Snapshot):
             raise
         self._connected = True
 
-    def begin(self, lender: Pool[Any], sql: str = "BEGIN") -> Self:
+    def begin(self, lender: Pool[Any], sql: str = BEGIN_NOW) -> Self:
         """`lender` has just lent this connection, and gets it back at `close`."""
         self._lender = lender
         try:
