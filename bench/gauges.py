@@ -30,6 +30,12 @@ def typical_ms(work, calls):
     return median(seconds_for(work) for _ in range(calls)) * 1000
 
 
+def typical_ms_in_turn(works, calls):
+    """The median time of one call of each, taken in turn so that all meet the same machine."""
+    turns = [[seconds_for(work) for work in works] for _ in range(calls)]
+    return [median(times) * 1000 for times in zip(*turns, strict=True)]
+
+
 def start_ms(server, key):
     """The time from starting a stopped server until it has served a file."""
     return seconds_for(server.start, lambda: client.serves(server, key)) * 1000

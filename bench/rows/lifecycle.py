@@ -4,7 +4,7 @@ import time
 
 import holdall
 from bench import client
-from bench.gauges import meanwhile, seconds_for, typical_ms
+from bench.gauges import meanwhile, seconds_for, typical_ms, typical_ms_in_turn
 from bench.results import HOLDALL, Failure, Row, at_least, at_most
 from bench.run import scenario
 from bench.stores import TYPE, fill, in_batches, new_bucket, nth_key, put_small
@@ -63,9 +63,10 @@ def history(run):
         if [info.key for info in bucket.page().items] != sorted(keys):
             raise Failure(f"the page among {kind} is not the one that was stored")
         row = Row(f"a page of 1,000 among 100,000 {kind}", "ms", at_most(1.3, CLEAN))
-        subjects = {HOLDALL: bucket, CLEAN: clean}
-        for subject in run.alternate(subjects):
-            run.record(row, subject, typical_ms(subjects[subject].page, CALLS))
+        for _ in run.alternate([HOLDALL]):
+            with_history, without = typical_ms_in_turn([bucket.page, clean.page], CALLS)
+            run.record(row, HOLDALL, with_history)
+            run.record(row, CLEAN, without)
 
 
 @scenario
