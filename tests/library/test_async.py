@@ -48,6 +48,19 @@ async def test_async_bodies_files_and_listings(store, bucket):
 
 
 @in_a_bucket
+async def test_a_file_that_is_closed_after_an_exception_leaves_the_old_one(store, bucket):
+    await bucket.put("a", b"old")
+    file = await bucket.open("a", "wb")
+    with pytest.raises(ZeroDivisionError, match="is not stored"):
+        try:
+            await file.write(LARGE)
+            await file.write(1 / 0)
+        finally:
+            await file.close()
+    assert await bucket.get("a") == b"old"
+
+
+@in_a_bucket
 async def test_a_read_method_may_just_return_an_awaitable(store, bucket):
     class Stream:
         read = staticmethod(functools.partial(lambda c, _: anext(c, b""), trickle(SMALL, LARGE)))

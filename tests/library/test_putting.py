@@ -1,3 +1,4 @@
+import gc
 import hashlib
 import io
 
@@ -143,8 +144,40 @@ def test_a_file_opened_for_writing_is_not_stored_otherwise(bucket, refused, data
         file.write(data)
         with pytest.raises(holdall.InvalidArgument):
             file.write("text")
-    bucket.open("a", "wb").write(data)
+    with pytest.warns(RuntimeWarning, match="'a' was never closed, and is not stored"):
+        bucket.open("a", "wb").write(data)
+        gc.collect()
     assert not bucket.exists("a")
+
+
+@inline_and_blob
+def test_a_file_that_is_closed_after_an_exception_leaves_the_old_one(disk_store, data):
+    bucket = disk_store.create_bucket("docs")
+    bucket.put("a", b"old")
+    with (
+        pytest.raises(ZeroDivisionError, match="'a' was closed after this, and is not stored"),
+        io.TextIOWrapper(bucket.open("a", "wb"), "latin-1") as text,
+    ):
+        text.write(data.decode("latin-1"))
+        text.write(1 / 0)
+    assert bucket.get("a") == b"old"
+
+
+def test_a_file_may_be_written_while_or_after_an_exception_is_handled(disk_store):
+    bucket = disk_store.create_bucket("docs")
+    later, earlier = bucket.open("later", "wb"), bucket.open("earlier", "wb")
+    try:
+        raise ZeroDivisionError
+    except ZeroDivisionError:
+        with io.TextIOWrapper(bucket.open("report", "wb"), "utf-8") as text:
+            text.write("why")
+        with earlier:
+            earlier.write(b"whole")
+        earlier.close()
+        later.write(b"so far")
+    later.close()
+    stored = {info.key: bucket.get(info.key) for info in bucket.list()}
+    assert stored == {"earlier": b"whole", "later": b"so far", "report": b"why"}
 
 
 def test_a_condition_is_decided_again_when_the_file_is_closed(bucket):

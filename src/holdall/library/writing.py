@@ -1,7 +1,10 @@
 """Files opened for writing."""
 
 import io
+import os
+import sys
 import threading
+import warnings
 from types import TracebackType
 from typing import Any, Self
 
@@ -24,6 +27,8 @@ class AsyncWriter:
         self._failed = False
         self._storing = False
         self._in_use = threading.Lock()
+        self._handled_at_opening = sys.exception()
+        self._process = os.getpid()
 
     async def write(self, data: Bytes) -> int:
         if self.closed and not self._failed:
@@ -45,11 +50,16 @@ class AsyncWriter:
         return self._intake.size
 
     async def close(self) -> None:
-        self._refuse_while_storing()
-        if not self.closed:
-            self.closed = True
-            self._take_turn()
-            await self._store()
+        """Store the file, unless an exception is being handled: that one is raised again.
+
+        A wrapper such as `io.TextIOWrapper`, or a `finally`, closes a half-written file too.
+        """
+        error = sys.exception()
+        if self.closed or error is None or error is self._handled_at_opening:
+            return await self._finish()
+        await self.abort()
+        error.add_note(f"{self._intake.request.key!r} was closed after this, and is not stored")
+        raise error
 
     async def abort(self) -> None:
         """Close the file and store nothing."""
@@ -65,7 +75,20 @@ class AsyncWriter:
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        await (self.close() if kind is None else self.abort())
+        await (self._finish() if kind is None else self.abort())
+
+    def __del__(self) -> None:
+        """What was never closed may be half of a file. Its blob, if it has one, times out."""
+        if not (self.closed or self._failed) and os.getpid() == self._process:
+            key = self._intake.request.key
+            warnings.warn(f"{key!r} was never closed, and is not stored", RuntimeWarning, 2)
+
+    async def _finish(self) -> None:
+        self._refuse_while_storing()
+        if not self.closed:
+            self.closed = True
+            self._take_turn()
+            await self._store()
 
     @observed_as("put")
     async def _store(self) -> None:
@@ -137,4 +160,4 @@ class Writer(io.BufferedIOBase):
         run(self._inner.__aexit__(kind))
 
     def __del__(self) -> None:
-        """A file that was never closed is not stored. Its blob, if it has one, times out."""
+        """Unlike other files, this one is not closed by being dropped."""
