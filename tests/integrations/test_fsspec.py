@@ -1,4 +1,6 @@
+import gzip
 import pickle
+from functools import partial
 
 import fsspec
 import numpy as np
@@ -109,11 +111,44 @@ def test_a_move_replaces_its_target(fs):
     assert fs.cat("data", recursive=True, on_error="omit") == {"data/b": b"new"}
 
 
-def test_a_write_that_fails_stores_nothing(fs):
-    with pytest.raises(ZeroDivisionError), fs.open("data/a", "wb") as file:
-        file.write(b"half")
+@pytest.mark.parametrize("codec", ["gzip", "bz2", "xz", "zip"])
+@pytest.mark.parametrize(("kind", "body"), [("b", b"whole"), ("t", "whole")])
+def test_a_compressed_file_is_stored_by_its_close(fs, codec, kind, body):
+    with fs.open("data/a", f"w{kind}", compression=codec) as file:
+        file.write(body)
+    with fs.open("data/a", f"r{kind}", compression=codec) as file:
+        assert file.read() == body
+
+
+def test_a_codec_is_inferred_from_the_name(fs):
+    for name in ("a.gz", "a.txt"):
+        with fs.open(f"data/{name}", "xb", compression="infer") as file:
+            file.write(b"whole")
+    assert gzip.decompress(fs.cat("data/a.gz")) == fs.cat("data/a.txt") == b"whole"
+
+
+@pytest.mark.parametrize("opener", ["open", "OpenFile"])
+@pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize(("mode", "half"), [("wb", b"half"), ("w", "half")])
+def test_a_write_that_fails_leaves_the_old_file(fs, opener, compression, mode, half):
+    fs.pipe("data/a", b"old")
+    start = fs.open if opener == "open" else partial(fsspec.core.OpenFile, fs)
+    with pytest.raises(ZeroDivisionError), start("data/a", mode, compression=compression) as file:
+        file.write(half)
         file.write(1 / 0)
-    assert not fs.exists("data/a")
+    assert fs.cat("data/a") == b"old"
+
+
+def test_a_table_that_fails_half_way_leaves_the_old_file(fs):
+    class Unprintable:
+        def __str__(self):
+            raise ZeroDivisionError
+
+    fs.pipe("data/a.csv", b"old")
+    table = pd.DataFrame({"cell": ["fine", Unprintable()]})
+    with pytest.raises(ZeroDivisionError):
+        table.to_csv("holdall://data/a.csv", storage_options={"store": fs.store}, chunksize=1)
+    assert fs.cat("data/a.csv") == b"old"
 
 
 def test_what_is_missing_or_unsupported_raises(fs):

@@ -1,6 +1,7 @@
 """`holdall://BUCKET/KEY` for fsspec, and so for pandas, pyarrow, zarr and the rest."""
 
 import errno
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from fsspec import AbstractFileSystem
+from fsspec.compression import compr
+from fsspec.core import get_compression
 
 import holdall
 from holdall import ABSENT, Bucket, FileInfo, Folder, Store
@@ -126,6 +129,20 @@ class FileSystem(AbstractFileSystem):  # type: ignore[misc]
             raise OSError(errno.ENOTEMPTY, "the folder is not empty", path)
         self.store.delete_bucket(self._strip_protocol(path))
 
+    def open(
+        self,
+        path: str,
+        mode: str = "rb",
+        block_size: int | None = None,
+        cache_options: Any = None,
+        compression: str | None = None,
+        **options: Any,
+    ) -> Any:
+        codec = get_compression(self._strip_protocol(path), compression)
+        if codec and mode in ("wb", "xb"):
+            return _Compressing(super().open(path, mode, **options), codec)
+        return super().open(path, mode, block_size, cache_options, codec, **options)
+
     def _open(self, path: str, mode: str = "rb", autocommit: bool = True, **options: Any) -> Any:
         if mode not in ("rb", "wb", "xb") or not (autocommit or mode == "rb"):
             raise NotImplementedError("holdall has no appending, updating or fsspec transactions")
@@ -157,6 +174,36 @@ class FileSystem(AbstractFileSystem):  # type: ignore[misc]
             raise _not_found(path) from error
         except holdall.Conflict as error:
             raise FileExistsError(errno.EEXIST, str(error), path) from error
+
+
+class _Compressing(io.BufferedIOBase):
+    """fsspec's codecs leave the file beneath them open, and so it would never be stored."""
+
+    def __init__(self, file: holdall.Writer, codec: str) -> None:
+        self._file = file
+        self._codec = compr[codec](file, mode="w")
+
+    @property
+    def closed(self) -> bool:
+        return self._file.closed
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        return int(self._codec.write(data))
+
+    def tell(self) -> int:
+        return int(self._codec.tell())
+
+    def close(self) -> None:
+        try:
+            self._codec.close()
+        finally:
+            self._file.close()
+
+    def __del__(self) -> None:
+        """As with the file beneath, being dropped does not close it."""
 
 
 _FSSPEC_OPTIONS = {"use_listings_cache", "listings_expiry_time", "max_paths", "asynchronous"}
