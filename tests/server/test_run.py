@@ -52,6 +52,21 @@ def test_a_worker_hears_a_stop_that_comes_just_before_its_loop_runs():
     assert subprocess.call([sys.executable, "-c", STOPPED_AS_IT_STARTS]) == 0
 
 
+STOPPED_AS_IT_OPENS = """
+import os, pathlib, signal, sys, time
+from holdall.server import run
+def open_store():
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(10)
+    os._exit(1)
+run._load_worker(open_store, run.ServerOptions(), run.LogOptions(), pathlib.Path(sys.argv[1]))
+"""
+
+
+def test_a_worker_can_be_stopped_while_it_opens_the_store(tmp_path):
+    assert subprocess.call([sys.executable, "-c", STOPPED_AS_IT_OPENS, tmp_path]) == -signal.SIGTERM
+
+
 def test_workers_do_not_outlive_their_parent(start_server):
     server = start_server("--workers", 2)
     server.process.kill()

@@ -11,6 +11,7 @@ import ssl
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -37,6 +38,7 @@ else:
     from uvloop import run as run_loop
 
 HEADER_SECONDS = 30
+STOPS = (signal.SIGINT, signal.SIGTERM)
 STOP_SECONDS = 30
 """How long a stop waits for the requests in flight."""
 MAX_CONNECTIONS = 16_384
@@ -127,7 +129,7 @@ async def _serve_here(app: App, listener: Listener) -> None:
                 server.stop()  # type: ignore[no-untyped-call]
                 patience.reschedule(patience.when() or loop.time() + STOP_SECONDS)
 
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in STOPS:
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
             await server.serve()
 
@@ -135,22 +137,33 @@ async def _serve_here(app: App, listener: Listener) -> None:
 def _load_worker(
     open_store: Callable[[], Store], options: ServerOptions, log: LogOptions, metrics_folder: Path
 ) -> App:
+    # Threads inherit the hold on stops. This one takes it last, or a slow start could not be ended.
+    with ThreadPoolExecutor(1, initializer=_hold_stops) as holding:
+        store = holding.submit(_start_worker, open_store, log, metrics_folder).result()
     _hold_stops_until_the_loop_runs()
+    return App(store.aio, options)
+
+
+def _start_worker(open_store: Callable[[], Store], log: LogOptions, metrics_folder: Path) -> Store:
     _prepare_process()
     log.apply()
     METRICS.share_in(metrics_folder)
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     store = open_store()
     atexit.register(store.close)
-    return App(store.aio, options)
+    return store
+
+
+def _hold_stops() -> None:
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)
 
 
 def _hold_stops_until_the_loop_runs() -> None:
     """uvloop never acts on a signal that comes after its handler is set and before it runs."""
+    _hold_stops()
     if sys.platform != "win32":
-        stops = {signal.SIGINT, signal.SIGTERM}
-        signal.pthread_sigmask(signal.SIG_BLOCK, stops)
-        asyncio.get_event_loop().call_soon(signal.pthread_sigmask, signal.SIG_UNBLOCK, stops)
+        asyncio.get_event_loop().call_soon(signal.pthread_sigmask, signal.SIG_UNBLOCK, STOPS)
 
 
 def _stop_with_parent() -> None:
