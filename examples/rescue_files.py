@@ -4,6 +4,7 @@
     python rescue_files.py STORE OUTPUT
 
 A key need not be a valid path, so files are numbered, and OUTPUT/index.jsonl gives their keys.
+Where a bucket's own record is lost, its name there is null.
 """
 
 import hashlib
@@ -16,6 +17,8 @@ from urllib.parse import quote
 
 from msgspec.msgpack import decode
 
+DAMAGE = sqlite3.DatabaseError, ValueError, TypeError, LookupError
+
 store, output = (Path(argument).absolute() for argument in sys.argv[1:])
 catalog = sqlite3.connect(f"{(store / 'catalog.db').as_uri()}?mode=ro", uri=True)
 catalog.execute("BEGIN")
@@ -23,22 +26,38 @@ catalog.execute("BEGIN")
 
 def all_records():
     """Row by row, past damaged pages, and not through the index, which may be the damaged part."""
-    found, faults, number, given_up_at = {}, 0, 0, 100_000
-    query = "SELECT rowid, key, value FROM records WHERE rowid >= ? ORDER BY rowid LIMIT 1"
+    found, number, given_up_at = {}, 0, 100_000
+    query = """
+        SELECT rowid, CAST(key AS BLOB), CAST(value AS BLOB) FROM records
+        WHERE rowid >= ? ORDER BY rowid LIMIT 1
+    """
     while number < given_up_at:
         try:
             if (row := catalog.execute(query, (number,)).fetchone()) is None:
                 break
             rowid, key, value = row
-            found[key], number = value, max(rowid, number) + 1
+            found[key or b""], number = value, max(rowid, number) + 1
             given_up_at = number + 100_000
         except sqlite3.DatabaseError:
-            number, faults = number + 1, faults + 1
-    return found, faults
+            number += 1
+    return found
+
+
+def is_sound():
+    with suppress(sqlite3.DatabaseError):
+        return catalog.execute("PRAGMA integrity_check(records)").fetchone() == ("ok",)
+    return False
+
+
+def field(record, name):
+    """One field of a record that is a map, unless that is missing or damaged."""
+    with suppress(*DAMAGE):
+        return decode(record)[name]
+    return None
 
 
 def chunks(body, seal):
-    row = catalog.execute("SELECT value FROM bulk WHERE key = ?", (body,)).fetchone()
+    row = catalog.execute("SELECT CAST(value AS BLOB) FROM bulk WHERE key = ?", (body,)).fetchone()
     if row is None:
         return
     if seal is not None:
@@ -52,7 +71,7 @@ def chunks(body, seal):
 
 def rescue(version, path):
     """Write one file, and tell whether it is whole."""
-    with path.open("xb") as file, suppress(sqlite3.DatabaseError, ValueError):
+    with path.open("xb") as file, suppress(*DAMAGE):
         body, size, _etag, sha256, seal, *_ = decode(version)[3]
         digest = hashlib.sha256()
         for chunk in chunks(body, seal):
@@ -62,23 +81,26 @@ def rescue(version, path):
     return False
 
 
-records, faults = all_records()
-blobs = Path(decode(records[b"Astore"])["blobs"] or store / "blobs")
+records, sound = all_records(), is_sound()
+blobs = Path(field(records.get(b"Astore"), "blobs") or store / "blobs")
 buckets = {
-    b"F" + decode(value)["id"] + b"c": key[1:].decode()
+    field(value, "id"): key[1:].decode(errors="replace")
     for key, value in records.items()
     if key.startswith(b"B")
 }
+places = sorted(place for place in records if (place[:1], place[9:10]) == (b"F", b"c"))
+if sound:  # Then a bucket with neither of its two records was deleted, and waits to be swept.
+    places = [place for place in places if place[1:9] in buckets or b"C" + place[1:9] in records]
 output.mkdir()
-number = damaged = 0
+damaged = 0
 with (output / "index.jsonl").open("w") as index:
-    for place in sorted(place for place in records if place[:10] in buckets):
-        number, name, key = number + 1, buckets[place[:10]], place[10:].decode(errors="replace")
+    for number, place in enumerate(places, 1):
+        name, key = buckets.get(place[1:9]), place[10:].decode(errors="replace")
         file = f"{number}-{quote(key.rpartition('/')[2], safe='')[-100:]}"
         whole = rescue(records[place], output / file)
         damaged += not whole
         print(json.dumps({"bucket": name, "key": key, "file": file, "whole": whole}), file=index)
-print(f"{number} files, {damaged} of them damaged")
-if faults:
-    print("Part of the catalog cannot be read, so some files may be missing")
-sys.exit(1 if damaged or faults else 0)
+print(f"{len(places)} files, {damaged} of them damaged")
+if not sound:
+    print("The catalog is damaged, so some files may be missing")
+sys.exit(0 if sound and not damaged else 1)
