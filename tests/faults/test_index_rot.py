@@ -1,9 +1,10 @@
-"""Damage to SQLite's index of keys, while the records themselves are sound."""
+"""Damage that hides files or misleads a look-up, while the files themselves are sound."""
 
 import sqlite3
 from contextlib import closing
 
 import pytest
+from msgspec import msgpack
 
 import holdall
 from holdall.catalog import Txn
@@ -18,7 +19,7 @@ class Rot:
         self.folder, self.database = folder, folder / "catalog.db"
 
     def ask(self, sql):
-        with closing(sqlite3.connect(self.database)) as raw:
+        with closing(sqlite3.connect(self.database, isolation_level=None)) as raw:
             return raw.execute(sql).fetchall()
 
     def rows(self):
@@ -35,6 +36,11 @@ class Rot:
     def hide(self, file):
         key = self.row_of(file)[0]
         self._rewrite(key, b"G" + key[1:])
+
+    def lose_bucket(self):
+        [(record,)] = self.ask("SELECT value FROM records WHERE key = CAST('Bdocs' AS BLOB)")
+        other = msgpack.encode(msgpack.decode(record) | {"id": b"misnamed"})
+        self.database.write_bytes(self.database.read_bytes().replace(record, other))
 
     def _rewrite(self, old, new):
         [(page,)], data = self.ask(INDEX), bytearray(self.database.read_bytes())
@@ -98,9 +104,51 @@ def test_a_backup_that_hides_files_is_not_passed_as_good(rot, tmp_path):
     assert copy.rows() == before
 
 
+def test_a_backup_that_hides_bodies_is_not_passed_as_good(tmp_path):
+    copy = Rot(tmp_path / "backup")
+    with holdall.open(tmp_path / "store", create=True) as store:
+        with store.create_bucket("docs").batch() as batch:
+            for number in range(70):
+                batch.put(f"f{number}", b"body %03d " % number * 25)
+        store.backup(copy.folder)
+        [(root,)] = copy.ask("SELECT rootpage FROM sqlite_schema WHERE name = 'bulk'")
+        data = bytearray(copy.database.read_bytes())
+        data[root * 4096 - 1] ^= (
+            64  # A scan passes over the bound of a page, and a look-up obeys it.
+        )
+        copy.database.write_bytes(data)
+        with pytest.raises(holdall.Corrupt, match="give a new place"):
+            store.backup(copy.folder)
+
+
+def test_a_bucket_that_lost_its_files_is_not_exported_over_its_archive(rot, tmp_path):
+    with holdall.open(rot.folder) as store:
+        store.bucket("docs").export(archive := tmp_path / "docs.zip")
+    before = archive.read_bytes()
+    rot.lose_bucket()
+    with holdall.open(rot.folder) as store, pytest.raises(holdall.Corrupt, match="'docs'"):
+        store.bucket("docs").export(archive)
+    assert archive.read_bytes() == before
+
+
+@pytest.mark.parametrize("table", ["records", "bulk"])
+def test_a_value_that_became_text_is_still_read_as_bytes(rot, table):
+    rot.ask(f"UPDATE {table} SET value = CAST(value AS TEXT)")
+    with holdall.open(rot.folder) as store:
+        assert {key: store.bucket("docs").get(key) for key in FILES} == FILES
+        assert store.check(deep=True).ok
+
+
 def test_every_file_can_still_be_rescued(rot, tmp_path):
+    rot.ask("DELETE FROM records WHERE key = CAST('Astore' AS BLOB)")
     rot.misdirect("f1", to="f2")
     rot.hide("f5")
     status, index = rescue(rot.folder, tmp_path / "out")
     rescued = {entry["key"]: (tmp_path / "out" / entry["file"]).read_bytes() for entry in index}
-    assert (status, rescued) == (0, FILES)
+    assert (status, rescued) == (1, FILES)
+
+
+def test_the_files_of_a_bucket_that_lost_them_can_be_rescued(rot, tmp_path):
+    rot.lose_bucket()
+    _, index = rescue(rot.folder, tmp_path / "out")
+    assert [(e["bucket"], e["key"], e["whole"]) for e in index] == [(None, k, True) for k in FILES]

@@ -49,8 +49,8 @@ class Snapshot(ABC):
     def expect(self, keys: Collection[bytes]) -> None:  # noqa: B027
         """Hear of keys that will be asked for, so that they can come with the next request."""
 
-    def verify(self) -> None:  # noqa: B027
-        """Raise `Corrupt` for damage that could hide items from a scan. It may read them all."""
+    def verify(self, *, bulk: bool) -> None:  # noqa: B027
+        """Raise `Corrupt` for damage that could hide records, or with `bulk` any item at all."""
 
     def now(self) -> float | None:
         """The time by the back end's own clock, where several machines share one.

@@ -59,13 +59,13 @@ class Catalog:
         return self._txn(snapshot, self._clock(), shared)
 
     @contextmanager
-    def reading(self) -> Iterator[Txn]:
+    def reading(self, *, verify_bulk: bool = False) -> Iterator[Txn]:
         """One instant, held for as long as a backup or a check needs it.
 
         It is verified first, since they act on what they do not find.
         """
         with self.backend.long_snapshot() as snapshot:
-            snapshot.verify()
+            snapshot.verify(bulk=verify_bulk)
             yield Txn(snapshot, self.stopped_at or snapshot.now() or self._clock())
 
     def recall(self, rule: Callable[[Txn, *Args], T], *args: *Args) -> T:

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from holdall.catalog import Txn
-from holdall.rules import stack, versions
+from holdall.errors import Corrupt
+from holdall.rules import holdings, stack, versions
 from holdall.rules.records import BucketRecord, Version
 
 
 def history(txn: Txn, bucket: BucketRecord) -> Iterator[tuple[str, Version]]:
     """In order of key, and each key's versions and markers oldest first."""
+    if holdings.bucket_name(txn, bucket.id) != bucket.name:  # It would seem to be empty.
+        raise Corrupt(f"the record of the bucket {bucket.name!r} is damaged: run holdall check")
     for key, _ in groupby(stack.entry_keys(txn, bucket)):
         with txn.attempt(keep=False):
             entries = list(versions.settled(txn, bucket, key))

@@ -26,7 +26,10 @@ RECORDS = """
 """
 BEGIN_NOW = "BEGIN; SELECT 1 FROM bulk WHERE 0"
 """By itself, BEGIN leaves the instant open until the first read."""
-VALUE = "coalesce(row.value, misindexed())"
+# A flipped bit can make a value text or a number, which SQLite would hand over as such.
+VALUE = "coalesce(CAST(row.value AS BLOB), misindexed())"
+BODY = "CAST(coalesce(value, '') AS BLOB)"
+GET_BULK = f"SELECT {BODY} FROM bulk WHERE key = ?"
 GET = f"SELECT {VALUE} FROM {RECORDS} WHERE entry.key = ?"
 ITEMS = f"SELECT entry.key, {VALUE} FROM {RECORDS} WHERE entry.key"
 LOG_PAGES = 2000
@@ -99,7 +102,7 @@ class Session(Snapshot):
                 row = self._cursor.execute(GET, (key,))
             else:
                 number = int.from_bytes(key[1:])
-                row = self._cursor.execute("SELECT value FROM bulk WHERE key = ?", (number,))
+                row = self._cursor.execute(GET_BULK, (number,))
             value: bytes | None = row.get
         except apsw.Error as error:
             raise self._explain(error) from error
@@ -119,13 +122,13 @@ class Session(Snapshot):
             return self.run(sql, (start, end, limit))
         # A bound may be longer or shorter than a key, so fetch one row more and compare as bytes.
         first = int.from_bytes(start[1:9].ljust(8, b"\0"))
-        sql = "SELECT key, value FROM bulk WHERE key >= ? ORDER BY key LIMIT ?"
+        sql = f"SELECT key, {BODY} FROM bulk WHERE key >= ? ORDER BY key LIMIT ?"
         rows = self.run(sql, (first, limit + 1))
         items = ((BULK + number.to_bytes(8), value) for number, value in rows)
         return [item for item in items if start <= item[0] < end][:limit]
 
-    def verify(self) -> None:
-        (finding,), *_ = self.run("PRAGMA integrity_check(records)")
+    def verify(self, *, bulk: bool) -> None:
+        (finding,), *_ = self.run("PRAGMA integrity_check" + ("" if bulk else "(records)"))
         if finding != "ok":
             raise self._explain(apsw.CorruptError(" ".join(finding.split())[:200]))
 

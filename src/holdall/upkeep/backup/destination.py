@@ -89,7 +89,7 @@ def _require_outside(source: Site, place: Location, blobs: Where | None) -> None
 def _require_sound(site: Site) -> None:
     """A run mends the copy's records by comparing them, so it must be able to find them all."""
     try:
-        with site.catalog.reading():
+        with site.catalog.reading(verify_bulk=True):
             pass
     except Corrupt as error:
         raise Corrupt(f"the database in {site.location} is damaged: give a new place") from error
