@@ -1,5 +1,7 @@
+import gc
 import gzip
 import pickle
+from contextlib import ExitStack
 from functools import partial
 
 import fsspec
@@ -137,6 +139,28 @@ def test_a_write_that_fails_leaves_the_old_file(fs, opener, compression, mode, h
         file.write(half)
         file.write(1 / 0)
     assert fs.cat("data/a") == b"old"
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_a_text_file_that_is_dropped_leaves_the_old_one(fs, compression):
+    fs.pipe("data/a", b"old")
+    with pytest.warns(RuntimeWarning, match="'a' was never closed"):
+        fs.open("data/a", "w", compression=compression).write("half")
+        gc.collect()
+    assert fs.cat("data/a") == b"old"
+
+
+def test_a_compressed_file_hears_of_a_failure_in_its_exit_stack(fs):
+    with pytest.raises(ZeroDivisionError), ExitStack() as stack:
+        stack.enter_context(fs.open("data/a", "wb", compression="gzip")).write(b"half")
+        stack.callback(lambda: 1 / 0)
+    assert not fs.exists("data/a")
+
+
+def test_pyarrow_writes_its_own_buffers(fs):
+    table, options = pd.DataFrame({"amount": [1, 2]}), {"store": fs.store}
+    table.to_feather("holdall://data/a.feather", storage_options=options)
+    assert pd.read_feather("holdall://data/a.feather", storage_options=options).equals(table)
 
 
 def test_a_table_that_fails_half_way_leaves_the_old_file(fs):

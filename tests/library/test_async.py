@@ -56,7 +56,7 @@ async def test_a_file_that_is_closed_after_an_exception_leaves_the_old_one(store
             await file.write(LARGE)
             await file.write(1 / 0)
         finally:
-            await file.close()
+            await asyncio.shield(file.close())
     assert await bucket.get("a") == b"old"
 
 

@@ -1,3 +1,4 @@
+import array
 import gc
 import hashlib
 import io
@@ -34,7 +35,8 @@ def test_every_kind_of_body(bucket, tmp_path, data):
 
 
 def test_what_is_no_body_is_refused(bucket, refused):
-    for body in ("text", io.StringIO("text"), io.StringIO(), None, 7, [LARGE, "text"]):
+    wide = array.array("d", [1.5])
+    for body in ("text", io.StringIO("text"), io.StringIO(), None, 7, [LARGE, "text"], [wide]):
         with refused(holdall.InvalidArgument, "bytes, not"):
             bucket.put("a", body)
 
@@ -161,6 +163,36 @@ def test_a_file_that_is_closed_after_an_exception_leaves_the_old_one(disk_store,
         text.write(data.decode("latin-1"))
         text.write(1 / 0)
     assert bucket.get("a") == b"old"
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [io.BufferedWriter, io.TextIOWrapper, lambda file: io.TextIOWrapper(io.BufferedWriter(file))],
+)
+def test_a_wrapper_that_is_dropped_leaves_the_file_open(disk_store, wrap):
+    bucket = disk_store.create_bucket("docs")
+    with bucket.open("a", "wb") as file:
+        file.write(b"half")
+        wrap(file)
+        gc.collect()
+        assert not bucket.exists("a")
+        file.write(b" and half")
+    assert bucket.get("a") == b"half and half"
+
+
+@pytest.mark.parametrize("wrap", [lambda file: file, io.BufferedWriter])
+def test_a_file_that_is_cut_short_with_no_traceback_warns(disk_store, wrap):
+    def sink():
+        with wrap(bucket.open("a", "wb")) as file:
+            while True:
+                file.write((yield))
+
+    bucket, writing = disk_store.create_bucket("docs"), sink()
+    next(writing)
+    writing.send(b"half")
+    with pytest.warns(RuntimeWarning, match="'a' was cut short by GeneratorExit"):
+        writing.close()
+    assert not bucket.exists("a")
 
 
 def test_a_file_may_be_written_while_or_after_an_exception_is_handled(disk_store):

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -52,9 +53,12 @@ async def chunks(engine: Engine, body: Body) -> AsyncGenerator[Any]:
         yield body
 
 
-def as_bytes(chunk: object) -> bytes:
+def as_bytes(chunk: Any) -> bytes:
     """A chunk that cannot change under us."""
     if isinstance(chunk, Bytes):
         return bytes(chunk)
+    with suppress(TypeError), memoryview(chunk) as view:  # such as pyarrow's buffers
+        if view.ndim == view.itemsize == 1:
+            return bytes(view)
     hint = "encode text, open files with 'rb', and name a file with a Path"
     raise InvalidArgument(f"a body is made of bytes, not {type(chunk).__name__}: {hint}")

@@ -202,8 +202,19 @@ class _Compressing(io.BufferedIOBase):
         finally:
             self._file.close()
 
+    def __exit__(self, *outcome: Any) -> None:
+        try:
+            self._codec.close()
+        except BaseException:
+            self._file.abort()
+            raise
+        self._file.__exit__(*outcome)
+
     def __del__(self) -> None:
         """As with the file beneath, being dropped does not close it."""
+
+    def _dealloc_warn(self, wrapper: object) -> None:
+        self._file._dealloc_warn(wrapper)
 
 
 _FSSPEC_OPTIONS = {"use_listings_cache", "listings_expiry_time", "max_paths", "asynchronous"}

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import warnings
+from collections.abc import Coroutine
 from types import TracebackType
 from typing import Any, Self
 
@@ -49,17 +50,16 @@ class AsyncWriter:
     def tell(self) -> int:
         return self._intake.size
 
-    async def close(self) -> None:
+    def close(self) -> Coroutine[Any, Any, None]:
         """Store the file, unless an exception is being handled: that one is raised again.
 
-        A wrapper such as `io.TextIOWrapper`, or a `finally`, closes a half-written file too.
+        A wrapper such as `io.TextIOWrapper`, or a `finally`, closes a half-written file too. This
+        looks at once, since the task that awaits the close may not be the one that failed.
         """
         error = sys.exception()
         if self.closed or error is None or error is self._handled_at_opening:
-            return await self._finish()
-        await self.abort()
-        error.add_note(f"{self._intake.request.key!r} was closed after this, and is not stored")
-        raise error
+            return self._finish()
+        return self._give_up(error)
 
     async def abort(self) -> None:
         """Close the file and store nothing."""
@@ -75,13 +75,23 @@ class AsyncWriter:
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind in (GeneratorExit, SystemExit):  # These leave no traceback to tell of it.
+            self._warn(f"was cut short by {kind.__name__}")
         await (self._finish() if kind is None else self.abort())
 
     def __del__(self) -> None:
         """What was never closed may be half of a file. Its blob, if it has one, times out."""
+        self._warn("was never closed")
+
+    def _warn(self, cause: str) -> None:
         if not (self.closed or self._failed) and os.getpid() == self._process:
             key = self._intake.request.key
-            warnings.warn(f"{key!r} was never closed, and is not stored", RuntimeWarning, 2)
+            warnings.warn(f"{key!r} {cause}, and is not stored", RuntimeWarning, stacklevel=2)
+
+    async def _give_up(self, error: BaseException) -> None:
+        await self.__aexit__(type(error))
+        error.add_note(f"{self._intake.request.key!r} was closed after this, and is not stored")
+        raise error
 
     async def _finish(self) -> None:
         self._refuse_while_storing()
@@ -125,6 +135,7 @@ class Writer(io.BufferedIOBase):
 
     def __init__(self, inner: AsyncWriter) -> None:
         self._inner = inner
+        self._wrapper_dropped = False
 
     @property
     def info(self) -> FileInfo | None:
@@ -145,7 +156,10 @@ class Writer(io.BufferedIOBase):
         return self._inner.tell()
 
     def close(self) -> None:
-        run(self._inner.close())
+        if self._wrapper_dropped:
+            self._wrapper_dropped = False
+        else:
+            run(self._inner.close())
 
     def abort(self) -> None:
         """Close the file and store nothing."""
@@ -161,3 +175,7 @@ class Writer(io.BufferedIOBase):
 
     def __del__(self) -> None:
         """Unlike other files, this one is not closed by being dropped."""
+
+    def _dealloc_warn(self, _wrapper: object) -> None:
+        """Nor by the close that follows this call, from a wrapper of `io` that was dropped."""
+        self._wrapper_dropped = True
