@@ -160,7 +160,8 @@ class Doors:
             yield from _read(file, span)
 
     def django_view(self, key, span):
-        yield from download(RequestFactory().get("/", headers=_headers(span)), key, self._storage())
+        storage = self._storage()
+        yield from download(RequestFactory().get("/", headers=_headers(span)), key, storage)
 
     def starlette(self, key, span):
         app = FastAPI()

@@ -1,6 +1,7 @@
 """The steps that Hypothesis strings together: every operation, and all that can befall a store."""
 
 import sys
+import warnings
 from dataclasses import dataclass
 
 import pytest
@@ -385,7 +386,8 @@ class Machine(RuleBasedStateMachine):
         """Open writers are dropped, as by a crash."""
         while self.readers:
             self.finish_reading(0)
-        self.writers.clear()
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            self.writers.clear()
         self.pair.store.close()
         self.pair.open()
 
