@@ -4,7 +4,7 @@ import getpass
 import os
 from contextvars import ContextVar
 from functools import cache
-from typing import Literal
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -21,12 +21,19 @@ class Actor(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
     """The name of the key that issued a temporary key."""
 
 
-current: ContextVar[Actor | None] = ContextVar("actor", default=None)
+class Sender(Protocol):
+    @property
+    def actor(self) -> Actor: ...
+
+
+current: ContextVar[Sender | None] = ContextVar("actor", default=None)
 """Set while a request is being answered. Otherwise changes are the system user's."""
 
 
 def acting() -> Actor:
-    return current.get() or _system_user(os.getuid() if os.name == "posix" else None)
+    if (sender := current.get()) is not None:
+        return sender.actor
+    return _system_user(os.getuid() if os.name == "posix" else None)
 
 
 @cache

@@ -1,6 +1,7 @@
-"""The ASGI app: it authenticates a request, picks the protocol, and sends the protocol's answer."""
+"""The app: it authenticates a request, picks the protocol, and sends the protocol's answer."""
 
 import logging
+import random
 from typing import Unpack
 
 from holdall import actors
@@ -13,13 +14,14 @@ from holdall.server.auth.authentication import Keyring, authenticate
 from holdall.server.console import pages
 from holdall.server.options import GivenServerOptions, ServerOptions
 from holdall.server.protocols import make_protocols, protocol_for
-from holdall.server.web.admission import Admission
-from holdall.server.web.asgi import Receive, Scope, Send
+from holdall.server.web.admission import Admission, Arrival
+from holdall.server.web.asgi import AsgiExchange, Receive, Scope, Send, decline
 from holdall.server.web.deliveries import SMALL_RESPONSE, Deliveries
 from holdall.server.web.errors import HttpError
+from holdall.server.web.exchange import Exchange
 from holdall.server.web.followers import Followers
 from holdall.server.web.request import Request
-from holdall.server.web.responses import Response, StreamResponse
+from holdall.server.web.responses import Response
 from holdall.service.refusals import log_refusal
 from holdall.telemetry import keep_sums, record
 from holdall.telemetry.instruments import REQUESTS
@@ -28,7 +30,7 @@ logger = logging.getLogger("holdall.server")
 
 
 class App:
-    """It needs no lifespan events, and leaves the store open: that is its owner's to close."""
+    """As an ASGI app it needs no lifespan events. The store is its owner's to close."""
 
     def __init__(self, store: AsyncStore, options: ServerOptions) -> None:
         self.store = store
@@ -43,20 +45,31 @@ class App:
         keep_sums()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await _decline(scope, receive, send)
-            return
-        self._webhooks.start()  # A forked worker has no thread for it yet.
-        request = Request(scope, receive, self.options, self._admission, self.followers)
-        outside = actors.current.set(actors.Actor("anonymous", "", "", request.id))
+        if scope["type"] == "http":
+            self._webhooks.start()  # A forked worker has no thread for it yet.
+            await self.serve(AsgiExchange.of(scope, receive, send))
+        else:
+            await decline(scope, receive, send)
+
+    async def serve(self, exchange: Exchange) -> None:
+        name, method = random.getrandbits(64).to_bytes(8).hex().upper(), exchange.method
+        request = Request(
+            exchange, self.options, self.followers, self._admission, Arrival(), name, method
+        )
+        outside = actors.current.set(request)
         try:
-            await self._serve(request, send)
+            response, is_download = await self._response_to(request)
+            if is_download:
+                await self._deliveries.deliver(response, exchange)
+            elif sending := response.send(exchange):
+                await sending
+        except (AccessDenied, HttpError) as refusal:  # Too late for a status: it is cut off.
+            log_refusal(refusal.code, method, _path_to_log(request), request.client)
         finally:
             actors.current.reset(outside)  # An app that mounts this one goes on in the same task.
 
-    async def _serve(self, request: Request, send: Send) -> None:
-        scope, receive = request.scope, request.receive
-        is_download = False
+    async def _response_to(self, request: Request) -> tuple[Response, bool]:
+        """Also whether it has been given a place among the downloads."""
         try:
             request.parse()
             request.protocol = protocol_for(request)
@@ -64,30 +77,26 @@ class App:
                 response = await self.store.executor.optimistically(self._answer, request)
             else:
                 response = await self._answer(request)
-            is_large = response.__class__ is StreamResponse or len(response.body) > SMALL_RESPONSE
-            if is_large and request.method == "GET":  # other methods have had their effect by now
+            # Other methods have had their effect by now, so they cannot be turned away.
+            is_large = len(response.body) > SMALL_RESPONSE and request.method == "GET"
+            if is_download := is_large or response.rest is not None:
                 self._deliveries.make_room()
-                is_download = True
         except Exception as error:
-            response = await self._refuse(request, error)
+            response, is_download = await self._refuse(request, error), False
         finally:
             request.close()
         response.headers["x-amz-request-id"] = request.id
-        if request.spoils_connection:
+        # The next request would be misread, or stall: botocore waits for a 100 Continue even if
+        # its body is empty, and a server then sends none.
+        if request.unread or ("expect" in request.headers and request.content_length == 0):
             response.headers["connection"] = "close"
         record(REQUESTS, 1, request.protocol, str(response.status))
         if logger.isEnabledFor(logging.DEBUG):
             _log(logging.DEBUG, request, response.status)
-        if not is_download:
-            await response(scope, receive, send)
-            return
-        try:
-            await self._deliveries.deliver(response, scope, receive, send)
-        except (AccessDenied, HttpError) as refusal:  # Too late for a status: it is cut off.
-            log_refusal(refusal.code, request.method, _path_to_log(request), request.client)
+        return response, is_download
 
     async def _answer(self, request: Request) -> Response:
-        request.act_as(await authenticate(request, self.keyring))
+        request.caller = await authenticate(request, self.keyring)
         return await self._protocols[request.protocol].answer(request)
 
     async def _refuse(self, request: Request, error: Exception) -> Response:
@@ -139,12 +148,3 @@ def _unexpected(error: Exception) -> HttpError:
         logger.warning("Out of file descriptors: raise the limit (ulimit -n)")
         return HttpError(503, "SlowDown", "The server has too many files open. Try again shortly.")
     return HttpError(500, "InternalError", "The server failed. Its log has this request's id.")
-
-
-async def _decline(scope: Scope, receive: Receive, send: Send) -> None:
-    """There are no WebSockets here, and nothing to do at either end of a lifespan."""
-    if scope["type"] == "websocket":
-        await send({"type": "websocket.close"})
-        return
-    for _event in ("startup", "shutdown"):
-        await send({"type": f"{(await receive())['type']}.complete"})

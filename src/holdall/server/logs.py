@@ -53,5 +53,5 @@ class TextFormatter(logging.Formatter):
 
 def _request_id(record: logging.LogRecord) -> str:
     """A line that the committer writes for a request names it. Any other is in its context."""
-    actor = actors.current.get()
-    return getattr(record, "request_id", "") or (actor.request_id if actor else "")
+    sender = actors.current.get()
+    return getattr(record, "request_id", "") or (sender.actor.request_id if sender else "")

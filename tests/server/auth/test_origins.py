@@ -5,6 +5,7 @@ import pytest
 from holdall.server.auth.origins import require_own_site
 from holdall.server.options import ServerOptions
 from holdall.server.web.errors import HttpError
+from holdall.server.web.exchange import Endpoints, Exchange
 from holdall.server.web.request import Request
 
 PUBLIC = {"public_url": "https://files.example/s3"}
@@ -31,10 +32,10 @@ PUBLIC = {"public_url": "https://files.example/s3"}
     ],
 )
 def test_hosts_and_origins(bound, options, host, origin, status):
-    scope = {"method": "POST", "server": (bound, 9000), "client": ("127.0.0.1", 1)}
-    headers = [(b"host", host.encode())] + ([(b"origin", origin.encode())] if origin else [])
-    scope |= {"headers": headers, "http_version": "1.1", "raw_path": b"/", "query_string": b""}
-    request = Request(scope, None, ServerOptions.parse(options), None, None)
+    endpoints = Endpoints("http", "127.0.0.1", bound)
+    headers = {"host": host} | ({"origin": origin} if origin else {})
+    exchange = Exchange(endpoints, "1.1", "POST", b"/", b"", headers, [], 0, True)
+    request = Request(exchange, ServerOptions.parse(options), None, None, None, "", "POST")
     request.parse()
     try:
         refusal = require_own_site(request)

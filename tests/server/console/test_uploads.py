@@ -5,9 +5,9 @@ import random
 
 import pytest
 from playwright.sync_api import expect
+from starlette.responses import Response
 
 import holdall
-from holdall.server.web.responses import Response
 from tests.support.embedded import Embedded
 from tests.support.processes import wait_until
 
@@ -41,7 +41,7 @@ class Line:
         return carry
 
 
-refuse = Response(500)
+refuse = Response(status_code=500)
 
 
 async def stall(scope, receive, send):

@@ -19,25 +19,24 @@ STREAM = (
 MEANT = [
     (
         ("PUT", b"/a%2Fb", b"x=1", b"\xff\r\n", True),
-        [(b"empty", b""), (b"a", b"b c"), (b"a", b"d"), (b"content-length", b"3")],
+        {"empty": "", "a": "b c,d", "content-length": "3"},
     ),
-    (("PUT", b"/k", b"", b"def", True), [(b"transfer-encoding", b"chunked")]),
-    (("POST", b"/java", b"", GET, True), [(b"connection", b"Upgrade"), (b"content-length", b"18")]),
-    (("GET", b"/", b"q", b"", False), []),
+    (("PUT", b"/k", b"", b"def", True), {"transfer-encoding": "chunked"}),
+    (("POST", b"/java", b"", GET, True), {"connection": "Upgrade", "content-length": "18"}),
+    (("GET", b"/", b"q", b"", False), {}),
 ]
 
 
 def parsed(*pieces):
-    parser = Parser("http", None, None)
+    parser = Parser(None, None)
     for piece in pieces:
         parser.feed(piece)
     return parser
 
 
 def meaning(request):
-    scope, body = request.scope, b"".join(request.chunks)
-    line = scope["method"], scope["raw_path"], scope["query_string"], body, request.keep_alive
-    return line, scope["headers"]
+    body = b"".join(request.chunks)
+    return (request.method, request.path, request.query, body, request.keep_alive), request.headers
 
 
 @given(st.sets(st.integers(1, len(STREAM) - 1)))
@@ -53,18 +52,18 @@ def test_damaged_bytes_give_an_error_or_well_formed_requests(at, removed, added)
     parser = parsed(STREAM[:at] + added + STREAM[at + removed :])
     assert parser.error is None or parser.error.status == 400
     for request in parser.requests:
-        headers = dict(request.scope["headers"])
-        assert not {0, 10, 13} & set(b"".join([*headers, *headers.values()]))
-        if request.complete and b"content-length" in headers:
-            assert b"transfer-encoding" not in headers
-            assert request.buffered == int(headers[b"content-length"])
+        headers = request.headers
+        assert not set("\0\r\n") & set("".join([*headers, *headers.values()]))
+        if request.complete and "content-length" in headers:
+            assert "transfer-encoding" not in headers
+            assert request.received == int(headers["content-length"])
 
 
 def test_a_url_may_be_sent_as_it_was_typed():
     [request] = parsed("GET /é?prefix=ü HTTP/1.1\r\nA: é\r\n\r\n".encode()).requests
     assert meaning(request) == (
         ("GET", b"/%C3%A9", b"prefix=%C3%BC", b"", True),
-        [(b"a", "é".encode())],
+        {"a": "é"},
     )
 
 

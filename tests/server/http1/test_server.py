@@ -12,7 +12,7 @@ import trustme
 from holdall.limits import KIB, MIB
 from holdall.server.http1 import HttpServer
 from holdall.server.run import run_loop
-from holdall.server.web.responses import Response, StreamResponse
+from holdall.server.web.responses import Response
 from tests.support.processes import HOST
 
 LARGE = bytes(range(256)) * (32 * MIB // 256)
@@ -24,48 +24,51 @@ async def rest():
         yield chunk
 
 
+async def wait(sending):
+    if sending is not None:
+        await sending
+
+
 class App:
     def __init__(self):
         self.sent = 0
         self.go_on, self.saw_disconnect = asyncio.Event(), asyncio.Event()
 
-    async def __call__(self, scope, receive, send):
+    async def __call__(self, exchange):
         async def respond(*chunks, headers=(), status=200):
-            await send({"type": "http.response.start", "status": status, "headers": list(headers)})
+            await wait(exchange.respond(status, dict(headers), b"", more=True))
             for chunk in chunks:
-                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+                await wait(exchange.send(chunk, more=True))
                 self.sent += len(chunk)
-            await send({"type": "http.response.body"})
+            await wait(exchange.send(b"", more=False))
 
-        match scope["path"]:
-            case "/echo" | "/late":
-                if scope["path"] == "/late":
+        match exchange.path:
+            case b"/echo" | b"/late":
+                if exchange.path == b"/late":
                     await self.go_on.wait()
-                body, message = bytearray(), {"more_body": True}
-                while message.get("more_body"):
-                    message = await receive()
-                    body += message.get("body", b"")
-                if message["type"] == "http.disconnect":
-                    self.saw_disconnect.set()
-                await respond(bytes(body), headers=[(b"content-length", b"%d" % len(body))])
-            case "/stream":
+                body = bytearray(exchange.take())
+                while not exchange.complete:
+                    if not await exchange.wait_for_body():
+                        self.saw_disconnect.set()
+                        break
+                    body += exchange.take()
+                await respond(bytes(body), headers={"content-length": str(len(body))})
+            case b"/stream":
                 await respond(b"ab", b"", b"c")
-            case "/large":
+            case b"/large":
                 await respond(*[LARGE[:MIB]] * 64)
-            case "/whole":
-                size = int(scope["query_string"])
-                await Response(body=LARGE[:size])(scope, receive, send)
+            case b"/whole":
+                size = int(exchange.query)
+                await wait(Response(body=LARGE[:size]).send(exchange))
                 self.sent += size
-            case "/download":
-                await StreamResponse(200, {"content-length": "4"}, b"a", rest())(
-                    scope, receive, send
-                )
-            case "/refuse":
-                await respond(headers=[(b"content-length", b"0")], status=403)
-            case "/short":
-                await respond(b"a", headers=[(b"content-length", b"2")])
-            case "/inject":
-                await respond(headers=[(b"a", b"b\r\nset-cookie: c")])
+            case b"/download":
+                await Response(200, {"content-length": "4"}, b"a", rest()).stream(exchange, wait)
+            case b"/refuse":
+                await respond(headers={"content-length": "0"}, status=403)
+            case b"/short":
+                await respond(b"a", headers={"content-length": "2"})
+            case b"/inject":
+                await respond(headers={"a": "b\r\nset-cookie: c"})
 
 
 class Site:

@@ -34,7 +34,7 @@ class Scene:
         for _ in range(seconds):
             self._now += 1
             for sender, size in sent:
-                sender.messages.put_nowait({"body": bytes(size)})
+                sender.messages.put_nowait(size)
             await self.pass_time(0)
         for _ in range(3):
             await asyncio.sleep(0)
@@ -42,13 +42,17 @@ class Scene:
 
 class Sender:
     def __init__(self, admission):
-        self.body, self.messages = Arrival(), asyncio.Queue()
+        self.body, self.messages, self.received = Arrival(), asyncio.Queue(), 0
         self.task = asyncio.create_task(self._be_read(admission))
+
+    async def wait_for_body(self):
+        self.received += await self.messages.get()
+        return True
 
     async def _be_read(self, admission):
         try:
             while True:
-                await admission.receive(self.body, self.messages.get)
+                await admission.wait_for_body(self.body, self)
         except HttpError as error:
             return error.status, str(error)
 

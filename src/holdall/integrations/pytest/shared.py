@@ -53,14 +53,14 @@ async def _serve() -> None:
     from holdall.server.app import App, create_app
     from holdall.server.http1 import HttpServer
     from holdall.server.listener import Listener
-    from holdall.server.web.asgi import Receive, Scope, Send
+    from holdall.server.web.exchange import Exchange
 
     app: App | None = None
     served: tuple[holdall.Store, str] | None = None
 
-    async def current_app(scope: Scope, receive: Receive, send: Send) -> None:
+    async def current_app(exchange: Exchange) -> None:
         assert app is not None
-        await app(scope, receive, send)
+        await app.serve(exchange)
 
     listener = Listener("127.0.0.1", 0).checked()
     await HttpServer(current_app).start([listener.open()])

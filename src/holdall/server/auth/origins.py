@@ -15,8 +15,7 @@ def require_own_site(request: Request) -> None:
     public = urlsplit(request.options.public_url).netloc.lower()
     host = request.host.lower()
     own = _is_local(_name_in(host)) or (public and host == public)
-    bound, _ = request.scope.get("server") or ("", None)
-    if _is_local(bound) and not own:
+    if _is_local(request.exchange.endpoints.server) and not own:
         raise HttpError(
             421,
             "WrongHost",

@@ -31,5 +31,5 @@ def _way_in(request: Request) -> str:
     """The console's address, relative to this one so that it holds under any prefix."""
     if request.path != "/":
         return "console/"
-    last_part = request.scope["raw_path"].rpartition(b"/")[2]
+    last_part = request.exchange.path.rpartition(b"/")[2]
     return f"./{quote(last_part, safe='%')}".rstrip("/") + _ROOT

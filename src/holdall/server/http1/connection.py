@@ -10,6 +10,7 @@ from typing import cast
 
 from holdall.limits import KIB
 from holdall.server.http1.parser import Parser
+from holdall.server.web.exchange import Endpoints
 
 READ_AHEAD = 128 * KIB
 """The socket is not read while the app has yet to take this much of a body."""
@@ -35,7 +36,9 @@ class Connection(asyncio.Protocol):
         """Done once nothing that was written is left in this process."""
         self._waiters: list[asyncio.Future[None]] = []
         self._on_open = on_open
-        self._paused = False
+        self.paused = False
+        """Whether the socket is not being read."""
+        self.idle_since = self._loop.time()
         self._discarding = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -44,10 +47,8 @@ class Connection(asyncio.Protocol):
         self._secure = info("sslcontext") is not None
         # The TLS layer holds bytes only while the socket's own transport is full.
         self.transport.set_write_buffer_limits(high=1 if self._secure else WRITE_BEHIND, low=0)
-        client, server = (
-            address and address[:2] for address in (info("peername"), info("sockname"))
-        )
-        self.parser = Parser("https" if self._secure else "http", client, server)
+        client, server = ((info(end) or [""])[0] for end in ("peername", "sockname"))
+        self.parser = Parser(Endpoints("https" if self._secure else "http", client, server), self)
         self._on_open(self)
 
     def data_received(self, data: bytes) -> None:
@@ -77,9 +78,11 @@ class Connection(asyncio.Protocol):
     def regulate(self) -> None:
         """Read from the socket only while there is room for what would come."""
         requests = self.parser.requests
-        is_full = len(requests) > 1 or (requests[0].buffered > READ_AHEAD if requests else False)
-        if is_full != self._paused and not self.transport.is_closing():
-            self._paused = is_full
+        is_full = len(requests) > 1 or (
+            len(requests) == 1 and requests[0].received - requests[0].taken > READ_AHEAD
+        )
+        if is_full != self.paused and not self.transport.is_closing():
+            self.paused = is_full
             if is_full:
                 self.transport.pause_reading()
             else:

@@ -2,13 +2,17 @@
 
 import re
 from collections import deque
-from urllib.parse import quote_from_bytes, unquote
+from typing import TYPE_CHECKING
+from urllib.parse import quote_from_bytes
 
 import httptools
-from msgspec import Struct
 
 from holdall.limits import KIB
-from holdall.server.web.asgi import Scope
+from holdall.server.http1.exchange import Incoming
+from holdall.server.web.exchange import Endpoints
+
+if TYPE_CHECKING:
+    from holdall.server.http1.connection import Connection
 
 MAX_HEADERS = 100
 MAX_TARGET_BYTES = 64 * KIB - 1
@@ -16,9 +20,6 @@ MAX_HEAD_BYTES = 256 * KIB
 """It bounds memory. The app has a lower limit, which it reports in each protocol's own format."""
 MAX_PIPELINED = 64
 
-Address = tuple[str, int]
-
-_VERSIONS = {"version": "3.0", "spec_version": "2.3"}
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 _LINE_NOT_ASCII = re.compile(rb"[^\r\x80-\xff]*+[\x80-\xff][^\r]*")
 
@@ -29,28 +30,18 @@ class BadRequest(Exception):
         self.status = status
 
 
-class Incoming(Struct):
-    """A request whose head has arrived."""
-
-    scope: Scope
-    keep_alive: bool
-    chunks: list[bytes] = []
-    """Of its body, as far as that has arrived and has not been taken."""
-    buffered: int = 0
-    complete: bool = False
-
-
 class Parser:
-    """The `on_` methods are called by httptools."""
+    """The `on_` methods are called by httptools. `connection` is only handed to each request."""
 
-    def __init__(self, scheme: str, client: Address | None, server: Address | None) -> None:
+    def __init__(self, endpoints: Endpoints, connection: "Connection") -> None:
         self.requests: deque[Incoming] = deque()
         self.error: BadRequest | None = None
         """Why nothing can follow `requests`."""
-        self._scheme, self._client, self._server = scheme, client, server
+        self._endpoints, self._connection = endpoints, connection
         self._llhttp = httptools.HttpRequestParser(self)
         self._target = b""
-        self._headers: list[tuple[bytes, bytes]] = []
+        self._headers: dict[str, str] = {}
+        self._repeats = 0
         self._incoming: Incoming | None = None
         self._without_upgrade = b""
         self._head_bytes = 0
@@ -80,64 +71,70 @@ class Parser:
         self.feed(self._without_upgrade + rest)
 
     def close(self) -> None:
-        """Break the cycle with httptools, so that the last bytes are freed at once."""
-        del self._llhttp
+        """Break the reference cycles, so that the last bytes are freed at once."""
+        del self._llhttp, self._connection
+        self._incoming = None
 
     def on_url(self, part: bytes) -> None:
         self._target += part
 
-    def on_header(self, name: bytes, value: bytes) -> None:
-        self._headers.append((name.lower(), value.rstrip(b" \t")))
+    def on_header(self, raw_name: bytes, raw_value: bytes) -> None:
+        name = raw_name.decode().lower()
+        value = raw_value.decode("utf-8", "surrogateescape").rstrip(" \t")
+        if name in self._headers:
+            self._repeats += 1
+            if self._repeats > MAX_HEADERS:
+                raise _too_large()
+            value = f"{self._headers[name]},{value}"
+        self._headers[name] = value
 
     def on_headers_complete(self) -> None:
-        llhttp, headers = self._llhttp, self._headers
-        method, version = llhttp.get_method(), llhttp.get_http_version()
-        self._headers, self._head_bytes = [], 0
-        if len(headers) > MAX_HEADERS:
+        llhttp, headers, target = self._llhttp, self._headers, self._target
+        method, version = llhttp.get_method().decode(), llhttp.get_http_version()
+        if len(headers) + self._repeats > MAX_HEADERS:
             raise _too_large()
-        if len(self._target) > MAX_TARGET_BYTES:
+        if len(target) > MAX_TARGET_BYTES:
             raise BadRequest(414, "The URL is over 64 KiB.")
-        if version == "1.0" and b"transfer-encoding" in dict(headers):
+        if version == "1.0" and "transfer-encoding" in headers:
             raise BadRequest(400, "HTTP/1.0 has no Transfer-Encoding: send a Content-Length.")
-        if version not in ("1.1", "1.0") or method == b"CONNECT":
+        if version not in ("1.1", "1.0") or method == "CONNECT":
             raise BadRequest(400, "This server speaks HTTP/1.1, and is not a proxy.")
         if len(self.requests) >= MAX_PIPELINED:
             raise BadRequest(503, f"Send at most {MAX_PIPELINED} requests ahead of their answers.")
+        self._headers, self._head_bytes = {}, 0
         if llhttp.should_upgrade():
-            lines = [b"%b: %b\r\n" % header for header in headers if header[0] != b"upgrade"]
-            first = b"%b %b HTTP/%b\r\n" % (method, self._target, version.encode())
-            self._without_upgrade = b"".join([first, *lines, b"\r\n"])
+            lines = [f"{name}: {value}" for name, value in headers.items() if name != "upgrade"]
+            lines = [f"{method} {target.decode()} HTTP/{version}", *lines, "\r\n"]
+            self._without_upgrade = "\r\n".join(lines).encode(errors="surrogateescape")
             return
-        url = httptools.parse_url(self._target)
-        raw_path = url.path or b"/"
-        path = raw_path.decode()
-        scope = {
-            "type": "http",
-            "asgi": _VERSIONS,
-            "scheme": self._scheme,
-            "client": self._client,
-            "server": self._server,
-            "http_version": version,
-            "method": method.decode(),
-            "path": unquote(path) if "%" in path else path,
-            "raw_path": raw_path,
-            "query_string": url.query or b"",
-            "headers": headers,
-        }
-        self._incoming = Incoming(scope, llhttp.should_keep_alive())
+        url = httptools.parse_url(target)
+        self._incoming = Incoming(
+            self._endpoints,
+            version,
+            method,
+            url.path or b"/",
+            url.query or b"",
+            headers,
+            [],
+            0,
+            False,
+            self._connection,
+            llhttp.should_keep_alive(),
+        )
         self.requests.append(self._incoming)
 
     def on_body(self, chunk: bytes) -> None:
         assert self._incoming is not None
         self._incoming.chunks.append(chunk)
-        self._incoming.buffered += len(chunk)
+        self._incoming.received += len(chunk)
         self._head_bytes = 0
 
     def on_message_complete(self) -> None:
         if self._incoming is not None:
             self._incoming.complete = True
         self._headers.clear()  # HTTP's trailers. S3's are in the body.
-        self._incoming, self._target, self._head_bytes = None, b"", 0
+        self._incoming, self._target = None, b""
+        self._head_bytes = self._repeats = 0
 
 
 def _escape(found: re.Match[bytes]) -> bytes:

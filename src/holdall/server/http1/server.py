@@ -4,15 +4,14 @@ import asyncio
 import logging
 import socket
 import ssl
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from email.utils import formatdate
 from typing import Any
 
 from holdall.server.http1.accepting import listen
 from holdall.server.http1.connection import Connection
-from holdall.server.http1.exchange import Exchange
-from holdall.server.http1.parser import Incoming
-from holdall.server.web.asgi import AsgiApp
+from holdall.server.http1.exchange import Incoming
+from holdall.server.web.exchange import Endpoints, Exchange
 from holdall.server.web.responses import Response
 
 HEAD_SECONDS = 30
@@ -24,11 +23,9 @@ logger = logging.getLogger("holdall.server")
 
 
 class HttpServer:
-    def __init__(self, app: AsgiApp) -> None:
+    def __init__(self, app: Callable[[Exchange], Awaitable[None]]) -> None:
         self._app = app
         self._tasks: dict[Connection, asyncio.Task[None]] = {}
-        self._idle: dict[Connection, float] = {}
-        """Those that wait for a request, and since when. The longest wait comes first."""
         self._closing: set[asyncio.Future[None]] = set()
         self._stopping = False
 
@@ -71,60 +68,54 @@ class HttpServer:
 
     def _close(self, connection: Connection) -> None:
         del self._tasks[connection]
-        self._idle.pop(connection, None)
+        connection.parser.requests.clear()
         connection.close()
         self._closing.add(connection.closed)
         connection.closed.add_done_callback(self._closing.remove)
 
     async def _serve(self, connection: Connection) -> None:
-        parser = connection.parser
+        requests, parser = connection.parser.requests, connection.parser
         while True:
-            self._idle[connection] = self._loop.time()
-            while not (parser.requests or parser.error or connection.ended):
+            while not (requests or parser.error or connection.ended):
                 await connection.wait()
-            del self._idle[connection]
-            if not parser.requests or connection.transport.is_closing():
+            if not requests or connection.transport.is_closing():
                 if parser.error:
-                    await self._refuse(connection, parser.error.status, str(parser.error))
+                    await _refuse(connection, parser.error.status, str(parser.error))
                 break
-            request = parser.requests[0]
-            if not await self._answer(connection, request, self._app):
+            request = requests[0]
+            try:
+                await self._app(request)
+            except Exception:
+                logger.exception("A response failed")
+                if not request.started:
+                    await _refuse(connection, 500, "The server failed.")
+                    request.keep_alive, request.finished = False, True
+            finally:
+                if not request.finished:
+                    # To HTTP/1.0, an orderly close would say that the answer is whole.
+                    connection.abort(reset=request.version == "1.0" or connection.blocked)
+            if not request.finished:
                 return
+            connection.idle_since = self._loop.time()
             if not request.keep_alive:
                 break
-            parser.requests.popleft()
-            connection.regulate()
+            requests.popleft()
+            if connection.paused:
+                connection.regulate()
         await connection.finish()
-
-    async def _answer(self, connection: Connection, request: Incoming, app: AsgiApp) -> bool:
-        """False if the connection had to be aborted."""
-        exchange = Exchange(connection, request, self._date)
-        try:
-            await app(request.scope, exchange.receive, exchange.send)
-        except Exception:
-            logger.exception("A response failed")
-            if not exchange.started:
-                await self._refuse(connection, 500, "The server failed.")
-                request.keep_alive, exchange.finished = False, True
-        finally:
-            if not exchange.finished:
-                # To HTTP/1.0, an orderly close would say that the answer is whole.
-                is_old = request.scope["http_version"] == "1.0"
-                connection.abort(reset=is_old or connection.blocked)
-        return exchange.finished
-
-    async def _refuse(self, connection: Connection, status: int, reason: str) -> None:
-        request = Incoming({"method": "GET", "http_version": "1.1"}, keep_alive=False)
-        text = {"content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff"}
-        await self._answer(connection, request, Response(status, text, f"{reason}\n".encode()))
 
     def _tick(self) -> None:
         """One timer serves every connection: a timer for each request would slow a small one."""
-        self._date = f"date: {formatdate(usegmt=True)}".encode()
         overdue = self._loop.time() - HEAD_SECONDS
-        for connection, since in self._idle.items():
-            if since > overdue:
-                break
-            if not connection.parser.requests:
-                self._tasks[connection].cancel()
+        for connection, task in self._tasks.items():
+            if connection.idle_since <= overdue and not connection.parser.requests:
+                task.cancel()
         self._timer = self._loop.call_later(1, self._tick)
+
+
+async def _refuse(connection: Connection, status: int, reason: str) -> None:
+    """The connection closes once this has been sent."""
+    request = Incoming(Endpoints("", "", ""), "1.1", "GET", b"", b"", {}, [], 0, True, connection)
+    text = {"content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff"}
+    if sending := Response(status, text, f"{reason}\n".encode()).send(request):
+        await sending

@@ -8,7 +8,8 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from holdall.server.mcp.agent import Agent
 from holdall.server.mcp.server import ToolServer
-from holdall.server.web.asgi import Message, Scope
+from holdall.server.web.asgi import Message, scope_of
+from holdall.server.web.exchange import Exchange
 from holdall.server.web.responses import Response
 
 _AGENT = "holdall.agent"
@@ -29,7 +30,7 @@ _tools.streamable_http_app()  # the public way to the low-level server that a ma
 _server = _tools.session_manager.app
 
 
-async def exchange(agent: Agent, scope: Scope, body: bytes) -> Response:
+async def exchange(agent: Agent, request: Exchange, body: bytes) -> Response:
     """A manager lives for one request, since a mounted app gets no lifespan to run one in."""
     response = Response()
     messages: list[Message] = [{"type": "http.request", "body": body}]
@@ -46,5 +47,5 @@ async def exchange(agent: Agent, scope: Scope, body: bytes) -> Response:
 
     manager = StreamableHTTPSessionManager(_server, json_response=True, stateless=True)
     async with manager.run():
-        await manager.handle_request({**scope, _AGENT: agent}, receive, send)
+        await manager.handle_request({**scope_of(request), _AGENT: agent}, receive, send)
     return response

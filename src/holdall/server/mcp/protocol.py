@@ -42,7 +42,7 @@ class McpProtocol(JsonProtocol):
             with needs("mcp", "MCP"):
                 self._transport = await asyncio.to_thread(import_module, f"{__package__}.exchange")
         agent = Agent(self.store, request.caller, request.base_url)
-        response: Response = await self._transport.exchange(agent, request.scope, body)
+        response: Response = await self._transport.exchange(agent, request.exchange, body)
         return response
 
 

@@ -1,6 +1,7 @@
 """The tools over standard input and output, for a host that starts holdall itself."""
 
 from holdall import actors
+from holdall.access import Caller
 from holdall.library.store import AsyncStore
 from holdall.server.mcp.agent import Agent
 from holdall.server.mcp.server import ToolServer
@@ -16,5 +17,5 @@ async def serve(store: AsyncStore, key_name: str | None, base_url: str) -> None:
 
     await identify(None)
     if chosen is not None:
-        actors.current.set(actors.Actor("key", chosen.name))
+        actors.current.set(Caller(chosen))
     await ToolServer(identify).run_stdio_async()

@@ -15,7 +15,7 @@ from holdall.server.web.answers import JsonProtocol, wrong_method
 from holdall.server.web.downloads import download, zip_headers
 from holdall.server.web.errors import HttpError
 from holdall.server.web.request import Request
-from holdall.server.web.responses import Response, StreamResponse
+from holdall.server.web.responses import Response
 
 
 class ZipProtocol(JsonProtocol):
@@ -26,7 +26,7 @@ class ZipProtocol(JsonProtocol):
         chunks = RestCall(request, self.store, bucket).files().zip(prefix, identify)
         headers = zip_headers(bucket, prefix, query.get("filename"))
         # The first chunk is read while a refusal can still be told by the status.
-        return StreamResponse(200, headers, await anext(chunks), chunks)
+        return Response(200, headers, await anext(chunks), chunks)
 
 
 class BinProtocol(JsonProtocol):

@@ -38,7 +38,7 @@ async def post_object(call: Call, _: Files) -> Response:
     fields = _completed(await form.fields(), call.bucket_name, form.filename)
     sizes = form_policy.ANY_SIZE
     if not fields.keys().isdisjoint(_V4_FIELDS | _V2_FIELDS):
-        call.request.act_as(await _signer(call, fields))
+        call.request.caller = await _signer(call, fields)
         sizes = form_policy.enforce(fields)
 
     put = _as_a_put(call, fields)

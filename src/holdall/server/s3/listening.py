@@ -20,7 +20,7 @@ from holdall.server.s3.call import Call
 from holdall.server.web.errors import HttpError
 from holdall.server.web.following import follow, stream_headers
 from holdall.server.web.request import whole_number
-from holdall.server.web.responses import Response, StreamResponse
+from holdall.server.web.responses import Response
 from holdall.service.buckets import BucketAdmin
 from holdall.service.changes import Feed
 from holdall.service.files import Files
@@ -60,7 +60,7 @@ async def _listen(call: Call, bucket: str | None) -> Response:
     query = feed.query(filter_of(bucket, prefix), "now", None, limits.PAGE)
     pages = follow(request, call.keyring, feed, query, math.inf)
     lines = _lines(call, feed, pages, EventFilter(names, prefix, suffix), ping)
-    return StreamResponse(200, stream_headers("text/event-stream"), await anext(lines), lines)
+    return Response(200, stream_headers("text/event-stream"), await anext(lines), lines)
 
 
 async def _lines(

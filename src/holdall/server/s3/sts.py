@@ -42,7 +42,7 @@ class StsProtocol:
         signature = signatures.read_for_sts(request)
         # The signature must cover the body, whatever this header claims.
         request.headers["x-amz-content-sha256"] = hashlib.sha256(body).hexdigest()
-        request.act_as(await signer_of(request, self._keyring, signature))
+        request.caller = await signer_of(request, self._keyring, signature)
         parent = request.caller.key
         if parent is None or isinstance(parent, TemporaryKey):
             raise HttpError(403, "AccessDenied", "A temporary key cannot ask for another.")

@@ -54,7 +54,7 @@ class UploadLinkProtocol(JsonProtocol):
         key = next((k for k in secrets if upload_links.is_signed(token, k.secret, k.serial)), None)
         if not (terms and key):
             raise LinkEnded("this link is incomplete, or its key has been revoked: ask for another")
-        request.act_as(caller_of(request, key, self.keyring, link=True, signed_at=terms.signed_at))
+        request.caller = caller_of(request, key, self.keyring, link=True, signed_at=terms.signed_at)
         return UploadLink(self.store, request.caller, terms)
 
     async def _finish(self, request: Request, response: Response) -> Response:

@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from holdall.errors import Busy
 from holdall.limits import KIB, MIB
-from holdall.server.web.asgi import Message, Receive
 from holdall.server.web.errors import HttpError
+from holdall.server.web.exchange import Exchange
 
 DOCUMENT_ROOM = 64 * MIB
 """For all the bodies that are read whole, such as XML. Some come before any right is checked."""
@@ -30,6 +30,8 @@ class Arrival(Struct, eq=False):
 
     has_room: bool = False
     lag: float = 0
+    credited: int = 0
+    """The bytes that `lag` takes account of."""
     waiting_since: float = 0
     interruption: HttpError | None = None
 
@@ -63,27 +65,27 @@ class Admission:
         self._uploads.free += self._uploads.shares.pop(body, 0)
         self._documents.free += self._documents.shares.pop(body, 0)
 
-    async def receive(self, body: Arrival, receive: Receive) -> Message:
-        """The next message of a body, unless it stalls or has to give way."""
+    async def wait_for_body(self, body: Arrival, exchange: Exchange) -> bool:
+        """`exchange.wait_for_body`, unless the body stalls or has to give way."""
         task = asyncio.current_task()
         assert task is not None
         loop = task.get_loop()
+        earned, body.credited = (exchange.received - body.credited) / PACE, exchange.received
+        body.lag = max(body.lag - earned, -MOST_LEAD)
         self._waiting[body] = task
         body.waiting_since = loop.time()
         if self._watched_loop is not loop:
             self._watched_loop = loop
             loop.call_later(self._idle_timeout, self._interrupt_stalled, loop)
         try:
-            message = await receive()
+            return await exchange.wait_for_body()
         except asyncio.CancelledError:
             if body.interruption is None or task.uncancel():
                 raise  # someone else's cancellation
             raise body.interruption from None
         finally:
             self._waiting.pop(body, None)
-        earned = len(message.get("body", b"")) / PACE
-        body.lag = max(body.lag + loop.time() - body.waiting_since - earned, -MOST_LEAD)
-        return message
+            body.lag += loop.time() - body.waiting_since
 
     def _claim(self, room: _Room, body: Arrival, share: int) -> None:
         more = share - room.shares.get(body, 0)

@@ -6,11 +6,11 @@ from functools import lru_cache
 
 
 def http_date(time: datetime) -> str:
-    return _format(int(time.timestamp()))
+    return format_seconds(int(time.timestamp()))
 
 
 @lru_cache(maxsize=4096)
-def _format(seconds: int) -> str:
+def format_seconds(seconds: int) -> str:
     return formatdate(seconds, usegmt=True)
 
 

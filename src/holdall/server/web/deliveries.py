@@ -7,12 +7,13 @@ dropped, as a slow upload is.
 import asyncio
 import math
 import time
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from holdall.errors import Busy
 from holdall.limits import KIB
 from holdall.server.web.admission import MOST_LAG
-from holdall.server.web.asgi import Message, Receive, Scope, Send
+from holdall.server.web.exchange import Exchange
 from holdall.server.web.responses import Response
 
 SMALL_RESPONSE = 64 * KIB
@@ -38,7 +39,7 @@ class Deliveries:
         del self._waiting_since[slowest]
         slowest.reschedule(0)
 
-    async def deliver(self, response: Response, scope: Scope, receive: Receive, send: Send) -> None:
+    async def deliver(self, response: Response, exchange: Exchange) -> None:
         """One that has to give way is left unfinished, so the HTTP server drops its connection."""
         place = asyncio.timeout(None)
 
@@ -46,15 +47,16 @@ class Deliveries:
             if place in self._waiting_since:
                 self._waiting_since[place] = waiting_since
 
-        async def timed_send(message: Message) -> None:
-            note(time.monotonic())
-            await send(message)
-            note(math.inf)
+        async def wait_for_client(sending: Awaitable[None] | None) -> None:
+            if sending is not None:
+                note(time.monotonic())
+                await sending
+                note(math.inf)
 
         self._waiting_since[place] = math.inf
         try:
             with suppress(TimeoutError):
                 async with place:
-                    await response(scope, receive, timed_send)
+                    await response.stream(exchange, wait_for_client)
         finally:
             self._waiting_since.pop(place, None)

@@ -14,7 +14,7 @@ from holdall.server.web import preconditions
 from holdall.server.web.dates import http_date
 from holdall.server.web.preconditions import Verdict
 from holdall.server.web.ranges import content_range, parse_range
-from holdall.server.web.responses import Response, StreamResponse
+from holdall.server.web.responses import Response
 
 _KEPT_BY_304 = ("etag", "last-modified", "cache-control", "expires")
 
@@ -89,7 +89,7 @@ async def download(
             return response
         streaming = True
         rest = _rest(reader, span[len(response.body) :])
-        return StreamResponse(response.status, response.headers, response.body, rest)
+        return Response(response.status, response.headers, response.body, rest)
     finally:
         if not streaming and file.storage == "blob":  # An inline body holds nothing.
             await _close(reader)

@@ -1,65 +1,46 @@
-"""Answers. Each is an ASGI app that sends itself."""
+"""An answer, whole or streamed."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 
-from holdall.server.web.asgi import Message, Receive, Scope, Send
+from msgspec import Struct
+
+from holdall.server.web.exchange import Exchange
+
+Wait = Callable[[Awaitable[None] | None], Awaitable[None]]
+"""Awaits each step of an answer that depends on the client."""
 
 
-class Response:
-    """An answer that is all in memory. Header names are lower case."""
+class Response(Struct, eq=False):
+    status: int = 200
+    headers: dict[str, str] = {}
+    """With lower-case names."""
+    body: bytes = b""
+    rest: AsyncGenerator[bytes, None] | None = None
+    """What follows `body`, for as long as the client is there."""
 
-    __slots__ = ("body", "headers", "status")
-
-    def __init__(
-        self, status: int = 200, headers: dict[str, str] | None = None, body: bytes = b""
-    ) -> None:
-        self.status = status
-        self.headers = {} if headers is None else headers
-        self.body = body
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self.status not in (204, 304) and "content-length" not in self.headers:
+    def send(self, exchange: Exchange) -> Awaitable[None] | None:
+        """For one that has no `rest`."""
+        if "content-length" not in self.headers and self.status not in (204, 304):
             self.headers["content-length"] = str(len(self.body))
-        await send(self._start())
-        body = b"" if scope["method"] == "HEAD" else self.body
-        await send({"type": "http.response.body", "body": body})
+        body = b"" if exchange.method == "HEAD" else self.body
+        return exchange.respond(self.status, self.headers, body)
 
-    def _start(self) -> Message:
-        headers = [(name.encode(), value.encode()) for name, value in self.headers.items()]
-        return {"type": "http.response.start", "status": self.status, "headers": headers}
-
-
-class StreamResponse(Response):
-    """An answer that begins with `first` and goes on with `rest` while the client is there."""
-
-    __slots__ = ("rest",)
-
-    def __init__(
-        self, status: int, headers: dict[str, str], first: bytes, rest: AsyncGenerator[bytes, None]
-    ) -> None:
-        super().__init__(status, headers, first)
-        self.rest = rest
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # Sending to a client that has left raises nothing, so its leaving has to be listened for.
-        gone = asyncio.create_task(_disconnect(receive))
+    async def stream(self, exchange: Exchange, wait: Wait) -> None:
+        if self.rest is None:
+            await wait(self.send(exchange))
+            return
+        gone = asyncio.create_task(exchange.wait_for_disconnect())
         try:
             async with aclosing(self.rest):
-                await send(self._start())
-                await send({"type": "http.response.body", "body": self.body, "more_body": True})
+                await wait(exchange.respond(self.status, self.headers, self.body, more=True))
                 self.body = b""  # the client may stay for hours
                 async for chunk in self.rest:
-                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+                    await wait(exchange.send(chunk, more=True))
                     await asyncio.sleep(0)  # neither end need have waited, and others want a turn
                     if gone.done():
                         return
-            await send({"type": "http.response.body", "body": b""})
+            await wait(exchange.send(b"", more=False))
         finally:
             gone.cancel()
-
-
-async def _disconnect(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass

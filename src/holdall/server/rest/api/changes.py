@@ -17,7 +17,7 @@ from holdall.server.rest.api.call import Call, Given
 from holdall.server.web.answers import json_error
 from holdall.server.web.errors import HttpError
 from holdall.server.web.following import follow, stream_headers
-from holdall.server.web.responses import Response, StreamResponse
+from holdall.server.web.responses import Response
 from holdall.service.changes import Feed, Query
 from holdall.service.undo import PastChange, UndoPlan, plan_undo
 
@@ -86,7 +86,7 @@ async def stream_changes(call: Call, given: WhichChanges) -> Response:
     if request.method == "HEAD":
         await events.aclose()
         return Response(200, headers, first)
-    return StreamResponse(200, headers, first, events)
+    return Response(200, headers, first, events)
 
 
 async def get_undo_plans(call: Call, given: PastChanges) -> UndoPlans:
