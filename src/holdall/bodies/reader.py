@@ -47,6 +47,14 @@ class BodyReader:
     What is damaged is read from a backup and then mended, unless `own_only`.
     """
 
+    closed = False
+    _is_lost = False
+    """Whether the inline body is damaged. Asking a backup blocks, so it waits for a read."""
+    _is_first_read = True
+    _inline = b""
+    _key: BodyKey | None = None
+    _blobs: PieceReader | None = None
+
     def __init__(
         self,
         executor: Executor,
@@ -56,17 +64,10 @@ class BodyReader:
         own_only: bool = False,
     ) -> None:
         self._own_only = own_only
-        self._is_lost = False
-        """Whether the inline body is damaged. Asking a backup blocks, so it waits for a read."""
         self._held: list[int] = []
-        self.closed = False
         self._executor = executor
         self._found = found
         self._info = info
-        self._is_first_read = True
-        self._inline = b""
-        self._key: BodyKey | None = None
-        self._blobs: PieceReader | None = None
         pacer.saw_read = True
         self._open(found, customer)
 

@@ -54,6 +54,18 @@ class BodyWriter:
     - `key` encrypts the body. By default it gets a new one, if the store has keys or `sse` does.
     """
 
+    size = 0
+    renew_at = math.inf
+    """A write after this time renews the blob."""
+    reservation: in_flight.Reservation | None = None
+    dedupes = False
+    """The bucket's setting, once a blob has been begun."""
+    _head = b""
+    _buffered = 0
+    _blob: PendingBlob | None = None
+    _writing: Future[None] | None = None
+    _approved = -1
+
     def __init__(
         self,
         executor: Executor,
@@ -69,12 +81,6 @@ class BodyWriter:
     ) -> None:
         executor.require_writable()
         self._key = key or executor.context.vault.new_key(sse)
-        self.size = 0
-        self.renew_at = math.inf
-        """A write after this time renews the blob."""
-        self.reservation: in_flight.Reservation | None = None
-        self.dedupes = False
-        """The bucket's setting, once a blob has been begun."""
         self._executor = executor
         self._bucket = bucket
         self._dry_run = dry_run
@@ -83,13 +89,8 @@ class BodyWriter:
         self._timeout = timeout
         self._on_progress = on_progress
         self._expected = declared.size or 0
-        self._head = b""
         self._buffer: list[bytes] = []
-        self._buffered = 0
-        self._blob: PendingBlob | None = None
-        self._writing: Future[None] | None = None
         self._process = os.getpid()
-        self._approved = -1
         if declared.storage == "auto":
             self._inline_max = executor.options.inline_max
         else:

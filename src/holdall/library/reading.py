@@ -8,12 +8,10 @@ from typing import Any, Self
 
 from holdall import limits
 from holdall.bodies.reader import AsyncChunks, BodyReader
-from holdall.ciphers import WrappingKey
 from holdall.errors import InvalidArgument
-from holdall.info import FileInfo, PartInfo
+from holdall.info import PartInfo
 from holdall.library.sync import iterate
-from holdall.rules.objects.reads import Found
-from holdall.runtime import Executor, run
+from holdall.runtime import run
 from holdall.telemetry import record
 from holdall.telemetry.instruments import BYTES
 
@@ -24,18 +22,9 @@ REMOTE_FETCH_BYTES = 256 * limits.KIB
 class AsyncReader(BodyReader):
     """A seekable binary file. `info` describes its version, and `async for` gives its lines."""
 
-    def __init__(
-        self,
-        executor: Executor,
-        found: Found,
-        info: FileInfo | None = None,
-        customer: WrappingKey | None = None,
-    ) -> None:
-        super().__init__(executor, found, info, customer)
-        self._position = 0
-        self._is_remote = executor.context.blobs.read_size is not None
-        # The bytes last fetched, and where they begin: all of an inline body.
-        self._buffer_start, self._buffer = 0, self._inline
+    _position = 0
+    _buffer_start, _buffer = 0, b""
+    """The bytes last fetched, and where they begin."""
 
     async def read(self, size: int | None = -1) -> bytes:
         return await self._read_until(self._end_of_read(size), line=False)
@@ -104,10 +93,10 @@ class AsyncReader(BodyReader):
 
     async def _fill(self, start: int, end: int) -> None:
         """Fetch to the end of a block. While reads are sequential, each fetch doubles the last."""
-        if self._blobs is None:  # An inline body that is damaged.
+        if self._blobs is None:
             self._buffer = await self._recovered()
             return
-        if self._is_remote:
+        if self._executor.context.blobs.read_size is not None:
             end = min(max(end, start + REMOTE_FETCH_BYTES), self.size)
         if start == self._buffer_start + len(self._buffer):
             ahead = min(2 * len(self._buffer), limits.CHUNK_BYTES)

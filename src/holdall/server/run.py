@@ -62,11 +62,8 @@ class Worker:
         run_loop(self._serve(sockets, on_start))
 
     async def _serve(self, sockets: list[socket.socket], on_start: Callable[[], object]) -> None:
-        loop, stopped, server = (
-            asyncio.get_running_loop(),
-            asyncio.Event(),
-            HttpServer(self._app.serve),
-        )
+        loop, stopped = asyncio.get_running_loop(), asyncio.Event()
+        server = HttpServer(self._app.serve)
 
         def stop(*_: object) -> None:
             if not stopped.is_set():  # The loop may have closed since.

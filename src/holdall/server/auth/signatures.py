@@ -8,7 +8,10 @@ import time
 from datetime import datetime
 from functools import lru_cache
 from itertools import filterfalse, product
+from typing import ClassVar
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from holdall.server.web.dates import parse_http_date
 from holdall.server.web.errors import HttpError
@@ -27,37 +30,30 @@ _V4_FIELDS = re.compile(r" +Credential=([^,\s]+)[, ]+SignedHeaders=([^,\s]+)[, ]
 _TIMESTAMP = re.compile(r"[0-9]{8}T[0-9]{6}Z")
 _CREDENTIAL = re.compile(r"([^/]+)/([0-9]{8}/[^/]{0,64}/(s3|sts)/aws4_request)")
 
-_Claim = tuple[str, str, tuple[str, ...]]
-"""The key id, the scope, and the names of the signed headers."""
+
+class _Claim(Struct, frozen=True, gc=False):
+    key_id: str
+    scope: str
+    names: tuple[str, ...]
+    """Of the signed headers."""
 
 
-class V4Signature:
-    __slots__ = (
-        "_names",
-        "_scope",
-        "_signer",
-        "_timestamp",
-        "_value",
-        "key_id",
-        "link",
-        "signed_at",
-    )
+class V4Signature(Struct):
+    key_id: str
+    signed_at: float
+    link: bool
+    _claim: _Claim
+    _timestamp: str
+    _value: str
+    _signer: v4.Signer | None = None
 
-    version = v4.ALGORITHM
-    _signer: v4.Signer
-
-    def __init__(self, claim: _Claim, timestamp: str, value: str, *, link: bool) -> None:
-        self.key_id, self._scope, self._names = claim
-        self.link = link
-        self._timestamp = timestamp
-        self.signed_at = parse_timestamp(timestamp)
-        self._value = value
-        if timestamp[:8] != self._scope[:8]:
-            raise _malformed("the credential's day is not that of X-Amz-Date", link=link)
+    version: ClassVar = v4.ALGORITHM
 
     def verify(self, request: Request, secret: str) -> None:
-        sent = request.headers
-        signed = {name: sent.get(name, "") for name in self._names}
+        sent, names = request.headers, self._claim.names
+        if self._timestamp[:8] != self._claim.scope[:8]:
+            raise _malformed("the credential's day is not that of X-Amz-Date", link=self.link)
+        signed = {name: sent.get(name, "") for name in names}
         for name in filterfalse(signed.__contains__, sent):
             if name == "host" or (name[:6] == "x-amz-" and name != "x-amz-content-sha256"):
                 raise HttpError(403, "AccessDenied", f"The header {name} must be signed.")
@@ -74,13 +70,13 @@ class V4Signature:
         spellings = [v4.canonical_query(covered) if covered else ""]
         if len(request.parameters) > len(query):  # MinIO's clients do not sort a name's values.
             spellings.append(v4.canonical_query(covered, sort_values=False))
-        self._signer = v4.signer(secret, self._scope)
+        signer = self._signer = v4.signer(secret, self._claim.scope)
         for (host, path), signed_query in product(_addresses(request), spellings):
             signed["host"] = host
             canonical = v4.canonical_request(
                 request.method, path, signed_query, signed, payload_hash or v4.UNSIGNED_PAYLOAD
             )
-            if v4.same(self._signer.sign_request(self._timestamp, canonical), self._value):
+            if v4.same(signer.sign_request(self._timestamp, canonical), self._value):
                 break
         else:
             urls = " or ".join(repr(host + path) for host, path in _addresses(request))
@@ -90,6 +86,7 @@ class V4Signature:
 
     def chain(self) -> v4.Chain:
         """What the chunks of a verified request's body are signed with."""
+        assert self._signer is not None
         return v4.Chain(self._signer, self._timestamp, self._value)
 
 
@@ -156,8 +153,7 @@ def read_for_sts(request: Request) -> V4Signature:
     header = request.headers.get("authorization", "")
     if not header.startswith(v4.ALGORITHM):
         raise HttpError(403, "AccessDenied", f"STS takes a request signed with {v4.ALGORITHM}.")
-    fields, _, value = header.rpartition("Signature=")
-    return _recent_v4(_claim_in(fields, "sts"), value, request.headers)
+    return _read_v4_header(header, request.headers, "sts")
 
 
 def parse_credential(credential: str, service: str = "s3") -> tuple[str, str]:
@@ -175,26 +171,22 @@ def unknown_key() -> HttpError:
     )
 
 
-def _read_v4_header(header: str, headers: dict[str, str]) -> V4Signature:
+def _read_v4_header(header: str, headers: dict[str, str], service: str = "s3") -> V4Signature:
     fields, _, value = header.rpartition("Signature=")
-    claim = (_usual_claim if len(fields) < 1024 else _claim_in)(fields)
-    return _recent_v4(claim, value, headers)
-
-
-def _recent_v4(claim: _Claim, value: str, headers: dict[str, str]) -> V4Signature:
+    claim = (_usual_claim if len(fields) < 1024 else _claim_in)(fields, service)
     timestamp = headers.get("x-amz-date")
     if timestamp is None:
         date = parse_http_date(headers.get("date", ""))
         timestamp = date.strftime(v4.TIME_FORMAT) if date else ""
-    _require_recent(parse_timestamp(timestamp))
-    return V4Signature(claim, timestamp, value, link=False)
+    signed_at = _recent(parse_timestamp(timestamp))
+    return V4Signature(claim.key_id, signed_at, False, claim, timestamp, value)
 
 
-def _claim_in(fields: str, service: str = "s3") -> _Claim:
+def _claim_in(fields: str, service: str) -> _Claim:
     match = _V4_FIELDS.fullmatch(fields, len(v4.ALGORITHM))
     if match is None:
         raise _malformed("it needs Credential, SignedHeaders and Signature", link=False)
-    return *parse_credential(match[1], service), tuple(match[2].split(";"))
+    return _Claim(*parse_credential(match[1], service), tuple(match[2].split(";")))
 
 
 _usual_claim = lru_cache(maxsize=1024)(_claim_in)  # A client sends the same few all day.
@@ -205,8 +197,7 @@ def _read_v2_header(header: str, headers: dict[str, str]) -> V2Signature:
     if not colon:
         raise HttpError(400, "InvalidArgument", "Authorization must be AWS KEY:SIGNATURE.")
     date = parse_http_date(headers.get("x-amz-date", headers.get("date", "")))
-    signed_at = date.timestamp() if date else None
-    _require_recent(signed_at)
+    signed_at = _recent(date.timestamp() if date else None)
     return V2Signature(key_id, "" if "x-amz-date" in headers else headers["date"], value, signed_at)
 
 
@@ -221,11 +212,11 @@ def _read_link(query: dict[str, str]) -> Signature | None:
         if start > time.time() + MAX_SKEW:
             raise HttpError(403, "AccessDenied", "The link is not valid yet.")
         _require_unexpired(start, query["X-Amz-Expires"])
-        claim = (
+        claim = _Claim(
             *parse_credential(query["X-Amz-Credential"]),
             tuple(query["X-Amz-SignedHeaders"].split(";")),
         )
-        return V4Signature(claim, timestamp, query["X-Amz-Signature"], link=True)
+        return V4Signature(claim.key_id, start, True, claim, timestamp, query["X-Amz-Signature"])
     if "AWSAccessKeyId" in query:
         if not query.keys() >= V2_PARAMETERS:
             raise HttpError(
@@ -244,7 +235,7 @@ def parse_timestamp(text: str) -> float | None:
         return None
 
 
-def _require_recent(moment: float | None) -> None:
+def _recent(moment: float | None) -> float:
     if moment is None or moment < 0:
         raise HttpError(
             403, "AccessDenied", "A signed request needs a valid Date or x-amz-date header."
@@ -253,6 +244,7 @@ def _require_recent(moment: float | None) -> None:
         raise HttpError(
             403, "RequestTimeTooSkewed", "The request's time is over 15 minutes from the server's."
         )
+    return moment
 
 
 def _require_unexpired(start: float | None, expires: str) -> None:

@@ -31,7 +31,7 @@ def unusual(names: Iterable[str]) -> Iterator[str]:
 
 def check_headers(headers: dict[str, str]) -> None:
     text = "".join([*headers, *headers.values()])
-    if len(text.encode(errors="surrogateescape")) > MAX_HEADER_BYTES:
+    if len(text.encode("utf-8", "surrogateescape")) > MAX_HEADER_BYTES:
         raise HttpError(400, "RequestHeaderSectionTooLarge", "The headers are over 64 KiB.")
     for name in () if text.isascii() else headers:
         if _NOT_UTF8.search(headers[name]) and _MUST_BE_TEXT.fullmatch(name):
