@@ -85,8 +85,6 @@ def test_only_the_sha256_shows_two_bodies_swapped(store):
 def is_derived(record):
     if record.startswith(layout.CONTENTS):
         return layout.section_of(record)[0] in b"adeiptv"
-    if record.startswith(layout.due(layout.StoreTask.FREED_NAME)):
-        return False
     return record.startswith((b"Atally", b"C", b"D", b"G", b"Kn", b"Ks", b"O", b"P", b"S"))
 
 

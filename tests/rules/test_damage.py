@@ -51,7 +51,7 @@ def test_check_finds_it_in_every_record(store, how):
             unnoticed.add(key)
         undo()
     if how == "lost":  # Nothing else tells of a deleted bucket's name.
-        [freed] = records(store, layout.due(layout.StoreTask.FREED_NAME))
+        [freed] = records(store, layout.FREED_NAMES)
         unnoticed.remove(freed)
     # No other record implies a finished upload's answer or a planned review. Their tasks remain.
     harmless = [layout.REVIEWS, layout.UPLOADS] if how == "lost" else []

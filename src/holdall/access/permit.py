@@ -1,6 +1,5 @@
 """The rights that each operation needs, as the service checks them."""
 
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Unpack
@@ -16,7 +15,6 @@ from holdall.access.temporary import TemporaryKey, session_policy
 from holdall.acl import Acl
 from holdall.errors import Error
 from holdall.info import FileInfo
-from holdall.rules.buckets.buckets import LINK_DOUBT
 from holdall.rules.buckets.lifecycle import rules_for
 from holdall.rules.keys import tenant_of
 from holdall.rules.schema.records import BucketRecord
@@ -45,7 +43,7 @@ def require_recent_link(caller: Caller, bucket: BucketRecord) -> None:
     if caller.signed_at is not None:
         if caller.signed_at < int(bucket.created):
             raise AccessDenied("This link is older than its bucket: ask for another.")
-    elif bucket.reuses_name and (caller.form or time.time() < bucket.created + LINK_DOUBT):
+    elif bucket.reuses_name:
         raise AccessDenied(
             "This link has no date, and may be for an earlier bucket of this name: ask for one "
             "with Signature Version 4."

@@ -6,7 +6,7 @@ from holdall.catalog import Txn
 from holdall.errors import BucketNotFound
 from holdall.library import arguments
 from holdall.maintenance.erasing import EraseReport, finish
-from holdall.rules.erasure import steps
+from holdall.rules.erasure import erasures, steps
 from holdall.rules.schema.erasure import Job
 from holdall.runtime import Executor
 
@@ -29,7 +29,7 @@ async def erase(
     # It runs even for an unknown name, which a backup's history may be the last to have.
     report = await executor.offload(finish, executor.context, await executor.write(begin))
     is_known = report.bucket_exists or bucket_id is not None
-    if not (is_known or await executor.read(steps.was_ever_found, name, prefix)):
+    if not (is_known or await executor.read(erasures.was_ever_found, name, prefix)):
         raise BucketNotFound(
             f"nothing was erased: there is no bucket {name!r}, and no trace of those files. Check "
             "the name. If it is right, each backup still drops them at its next pass"

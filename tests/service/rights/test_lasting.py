@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import holdall
 from holdall.service.changes import RECHECK_INTERVAL
 from tests.server.test_reload import hang_up
 from tests.service.rights.requests import allow
@@ -268,13 +269,11 @@ def test_no_read_on_postgresql_is_answered_by_a_cached_key(new_place, start_serv
             assert client.get(path).status_code == 401, path
 
 
-def test_an_undated_link_does_not_reach_a_later_tenant_either(server, served_store, docs):
+@pytest.mark.parametrize("erased", [False, True])
+def test_an_undated_link_does_not_reach_a_later_tenant_either(start_server, erased):
     """boto3 signs links and forms with Version 2 unless it is told otherwise."""
-    key = served_store.access_keys.create(unique_name(), create_buckets=True)
-    admin, owner = (
-        server.client(signature_version="s3"),
-        client_of(server, key, signature_version="s3"),
-    )
+    server = start_server()
+    admin = server.client(signature_version="s3")
 
     def statuses(signer, name):
         link = signer.generate_presigned_url("put_object", {"Bucket": name, "Key": "k"})
@@ -282,12 +281,28 @@ def test_an_undated_link_does_not_reach_a_later_tenant_either(server, served_sto
         form = signer.generate_presigned_post(name, "k")
         return http.put(link).status_code, post_form(form).status_code
 
-    served_store.delete_bucket(docs.name)
-    served_store.sweep()
-    for name in (docs.name, unused := unique_name()):
-        owner.create_bucket(Bucket=name)
-    assert statuses(admin, docs.name) == (403, 403)
-    assert statuses(owner, docs.name) == statuses(admin, unused) == (200, 204)
+    def days_ago(days):
+        return holdall.open(
+            server.location, cleanup_interval=None, clock=lambda: time.time() - days * 86400
+        )
+
+    with days_ago(60) as store:
+        key = store.access_keys.create("tenant", create_buckets=True)
+        store.create_bucket("taken")
+        store.create_bucket("own", owner=key.principal)
+        for name in ("taken", "own"):
+            store.delete_bucket(name)
+        if erased:
+            store.erase("taken")
+    with days_ago(30) as store:
+        store.sweep()
+        for name in ("taken", "own", "unused"):
+            store.create_bucket(name, owner=key.principal)
+        store.delete_bucket("taken")
+        store.create_bucket("taken", owner=key.principal)
+    assert statuses(admin, "taken") == (403, 403)
+    assert statuses(admin, "own") == statuses(admin, "unused") == (200, 204)
+    assert statuses(client_of(server, key, signature_version="s3"), "taken") == (200, 204)
 
 
 def test_a_key_that_another_node_ends_commits_no_form_in_an_encrypted_store(

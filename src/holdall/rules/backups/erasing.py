@@ -248,7 +248,7 @@ def _is_named(txn: Txn, erased: Erased, key: bytes, value: bytes | None) -> bool
             return erased.covers_path(layout.RETIRED_RECORD.decode(value).name)
     except Corrupt:
         return True  # It may have been anyone's, and is of no use.
-    if key.startswith(layout.BUCKETS):
+    if key.startswith((layout.BUCKETS, layout.FREED_NAMES)):
         return _is_whole(txn, erased, _text(key[1:]))
     if key.startswith(layout.due(StoreTask.DELETED_BUCKET)):
         return _is_whole(txn, erased, _text(layout.untimed(key[2:])[1][8:]))

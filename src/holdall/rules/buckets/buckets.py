@@ -12,15 +12,12 @@ from holdall.rules.journal import events
 from holdall.rules.keys import tenant_of
 from holdall.rules.schema import layout
 from holdall.rules.schema.config import BucketConfig, Ownership, indexes_of_new_bucket
-from holdall.rules.schema.layout import StoreTask
 from holdall.rules.schema.records import BucketRecord, Counters
 from holdall.rules.schema.serials import next_serial
-from holdall.rules.tasks import schedule
 from holdall.settings import Settings
 
-_DAY = 86400
-LINK_DOUBT = 8 * _DAY
-"""A link lasts at most 7 days, and clocks differ."""
+_SEVERAL = "*"
+"""In place of a tenant, for a name that more than one has had."""
 
 
 class BucketRef(Struct, frozen=True, gc=False):
@@ -98,23 +95,24 @@ def create(
     bucket = BucketRecord(
         bucket_id, name, txn.now, settings, metadata, owner, config, settings.versioning
     )
-    if tenant_of(owner):
-        freed = schedule.has(txn, StoreTask.FREED_NAME, _days_ahead(txn), layout.freed_name(name))
-        bucket = replace(bucket, reuses_name=freed)
+    if tenant := tenant_of(owner):
+        bucket = replace(bucket, reuses_name=_was_anothers(txn, name, tenant))
     usage.count(txn, bucket, Counters())  # So that its first write finds its counters.
     return save(txn, bucket)
 
 
-def free_name(txn: Txn, name: str) -> None:
-    """Take a bucket's name away, and remember that for as long as a link to it can last."""
-    txn.delete(layout.bucket(name))
-    schedule.add(txn, StoreTask.FREED_NAME, _days_ahead(txn)[-1], layout.freed_name(name))
+def free_name(txn: Txn, bucket: BucketRecord) -> None:
+    """Take a bucket's name away, and remember whose it was: an undated link can last for ever."""
+    txn.delete(layout.bucket(bucket.name))
+    record, tenant = layout.freed_name(bucket.name), tenant_of(bucket.owner)
+    is_alone = not bucket.reuses_name and layout.TEXT.get(txn, record) in (None, tenant)
+    layout.TEXT.put(txn, record, tenant if is_alone else _SEVERAL)
 
 
-def _days_ahead(txn: Txn) -> range:
-    """Midnights, so that an entry can be found without knowing when it was made."""
-    today = int(txn.now) // _DAY * _DAY
-    return range(today, today + LINK_DOUBT + 2 * _DAY, _DAY)
+def _was_anothers(txn: Txn, name: str, tenant: str) -> bool:
+    """An erased name may have been anyone's. Only the erasure's own record still tells of it."""
+    earlier = layout.TEXT.get(txn, layout.freed_name(name))
+    return erasures.was_ever_found(txn, name, "") if earlier is None else earlier != tenant
 
 
 def page(txn: Txn, prefix: str, after: str, limit: int) -> list[BucketRecord]:

@@ -34,7 +34,7 @@ def delete_bucket(txn: Txn, ref: BucketRef, force: bool) -> None:
     usage.count_in_store(txn, bucket.id, -1)
     events.emit(txn, "bucket_deleted", bucket, force=force, owner=bucket.owner)
     subscriptions.end_all(txn, bucket.name, bucket)
-    buckets.free_name(txn, bucket.name)
+    buckets.free_name(txn, bucket)
     txn.delete(layout.bucket_name(bucket.id))
     layout.TIME.put(txn, layout.inside(bucket.id, layout.DELETED_AT), txn.now)
     schedule.set_next_visit(txn, bucket.id, None)

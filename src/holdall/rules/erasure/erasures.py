@@ -17,6 +17,11 @@ def after(txn: Txn, serial: int) -> Iterator[Erasure]:
         yield ERASURE.decode(value)
 
 
+def was_ever_found(txn: Txn, bucket: str, prefix: str) -> bool:
+    """Whether an erasure of these files, or of more, has met a trace of them."""
+    return any(one.found and one.covers(bucket, prefix) for one in after(txn, 0))
+
+
 def running(txn: Txn) -> list[Job]:
     return JOBS.get(txn, layout.ERASING) or []
 

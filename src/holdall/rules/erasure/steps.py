@@ -83,11 +83,6 @@ def outcome(txn: Txn, serial: int) -> Erasure | None:
     return next((one for one in erasures.after(txn, serial) if one.job == serial), None)
 
 
-def was_ever_found(txn: Txn, bucket: str, prefix: str) -> bool:
-    """Whether an erasure of these files, or of more, has met a trace of them."""
-    return any(one.found and one.covers(bucket, prefix) for one in erasures.after(txn, 0))
-
-
 def _work(txn: Txn, job: Job, until: Stage) -> None:
     deadline = monotonic() + limits.SWEEP_SECONDS
     while job.stage < until:

@@ -24,6 +24,9 @@ _BY_KEY = *_VERSIONS, layout.HISTORY_BY_ID, layout.WINDOWS, layout.REVIEWS, layo
 
 def clear_deleted_buckets(txn: Txn, job: Job) -> Work:
     """Do now what the sweep would do to earlier buckets of this name, and log no file's name."""
+    if job.bucket_id is None and not job.prefix:
+        job.found |= bool(txn.get_many([name := layout.freed_name(job.bucket)]))
+        txn.delete(name)
     while entry := _deleted_bucket(txn, job.bucket):
         txn.delete(entry.key)
         job.found |= not job.prefix

@@ -49,6 +49,7 @@
     K w <name>                           WebhookRecord
     L <name>                             the end of a lease under which no blob is deleted
     M <time> <serial>                    Move: the versions that a move took, and where to
+    N <name>                             the tenant whose bucket of this name was deleted
     O <blob>                             Blob
     P <blob> <number>                    a page of 8-byte block checks
     Q <time> <key>                       a record that a repair set aside, as it was
@@ -86,6 +87,7 @@ T = TypeVar("T")
 
 STORE, SERIAL, STORE_COUNTERS = b"Astore", b"Aserial", b"Atally"
 BUCKETS, BUCKET_NAMES, DUE, CONTENTS, LEASES = b"B", b"C", b"D", b"F", b"L"
+FREED_NAMES = b"N"
 KEYS, KEY_NAMES, KEY_SECRETS = b"Ki", b"Kn", b"Ks"
 KEY_RING, PLAIN_UNTIL = b"Kring", b"Kplain"
 BLOBS, CHECKS, RETIRED, REFERENCE_COUNTS = b"O", b"P", b"R", b"S"
@@ -122,7 +124,6 @@ class StoreTask(bytes, Enum):
 
     BUCKET_TASKS = b"c"
     DELETED_BUCKET = b"x"
-    FREED_NAME = b"n"
     RETIRED_BODY = b"r"
     PENDING_BLOB = b"p"
     DOOMED_BLOB = b"d"
@@ -185,6 +186,10 @@ def under(prefix: bytes) -> tuple[bytes, bytes]:
 
 def bucket(name: str) -> bytes:
     return BUCKETS + name.encode()
+
+
+def freed_name(name: str) -> bytes:
+    return FREED_NAMES + name.encode()
 
 
 def bucket_name(bucket_id: bytes) -> bytes:
@@ -270,11 +275,6 @@ def index_term(bucket_id: bytes, field: str, value: str) -> bytes:
 
 def index_progress(bucket_id: bytes, field: str) -> bytes:
     return inside(bucket_id, INDEX_PROGRESS, field.encode())
-
-
-def freed_name(name: str) -> bytes:
-    """The subject of a `FREED_NAME` task."""
-    return _hashed(name)
 
 
 def _hashed(text: str) -> bytes:

@@ -35,11 +35,6 @@ def remove(txn: Txn, kind: StoreTask, time: float, subject: bytes) -> None:
     txn.delete(layout.due(kind) + layout.time(time) + subject)
 
 
-def has(txn: Txn, kind: StoreTask, times: Iterable[float], subject: bytes) -> bool:
-    """Whether there is an entry at any of these times."""
-    return bool(txn.get_many([layout.due(kind) + layout.time(one) + subject for one in times]))
-
-
 def due(txn: Txn, kind: StoreTask, until: float, limit: int) -> list[Entry]:
     return _entries(txn, layout.due(kind), until, limit)
 

@@ -130,8 +130,6 @@ def _act(txn: Txn, kind: StoreTask, entry: Entry, grace: Grace, budget: _Budget)
             _visit(txn, entry.subject, budget)
         case StoreTask.DELETED_BUCKET:
             budget.spend(teardown.clear_some(txn, entry.subject, budget.items))
-        case StoreTask.FREED_NAME:
-            pass  # The entry was all there was to it.
         case StoreTask.RETIRED_BODY:
             body = int.from_bytes(entry.subject)
             _report_if_stale(txn, bodies.doom_retired(txn, body, txn.now - grace.seconds))
