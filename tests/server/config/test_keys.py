@@ -79,6 +79,33 @@ def test_keys_and_rules_are_as_declared_and_follow_a_reload(start_server, file):
     assert s3.get_bucket_cors(Bucket="docs")["CORSRules"] == [cors]
 
 
+def test_a_name_that_comes_back_with_another_secret_is_a_new_key(start_server, file):
+    def declare(secret):
+        file.write_text(f"keys:\n  team: {{secret: {secret}, create_buckets: true}}" * bool(secret))
+
+    def status_after(*secrets):
+        for secret in secrets:
+            declare(secret)
+            hang_up(server, "Reloaded")
+        return http.get(f"{server.url}/theirs", headers=bearer(secrets[-1])).status_code
+
+    declare("first-secret")
+    server = start_server("--config", file)
+    http.put(f"{server.url}/theirs", headers=bearer("first-secret")).raise_for_status()
+    assert status_after("rotated-secret") == 200
+    assert status_after("", "rotated-secret") == 200
+    assert status_after("", "another-secret") == 403
+    assert "So it is a new key" in server.log
+    assert status_after("another-secret") == 403
+
+
+def test_a_run_with_no_file_removes_no_key(disk_store, file):
+    before = load({}, VARIABLES, file).declare(disk_store)
+    load({}, {}, None).declare(disk_store)
+    after = load({}, {"MONITOR_SECRET": "rotated-secret"}, file).declare(disk_store)
+    assert [key.principal for key in after] == [key.principal for key in before]
+
+
 def test_declaring_again_changes_nothing(disk_store, file):
     keys = load({}, VARIABLES, file).declare(disk_store)
     changes = list(disk_store.changes())

@@ -1,6 +1,7 @@
 """The map of the catalog, and the only place where its keys are put together.
 
     A store                              StoreRecord
+    A declared                           by name, Declared: the keys that config files have had
     A erasing                            a list of Job: the erasures that are under way
     A serial                             the last serial number handed out
     A tally                                 Counters of the whole store
@@ -87,7 +88,7 @@ T = TypeVar("T")
 
 STORE, SERIAL, STORE_COUNTERS = b"Astore", b"Aserial", b"Atally"
 BUCKETS, BUCKET_NAMES, DUE, CONTENTS, LEASES = b"B", b"C", b"D", b"F", b"L"
-FREED_NAMES = b"N"
+FREED_NAMES, DECLARED_KEYS = b"N", b"Adeclared"
 KEYS, KEY_NAMES, KEY_SECRETS = b"Ki", b"Kn", b"Ks"
 KEY_RING, PLAIN_UNTIL = b"Kring", b"Kplain"
 BLOBS, CHECKS, RETIRED, REFERENCE_COUNTS = b"O", b"P", b"R", b"S"

@@ -11,7 +11,7 @@ from holdall.library.store import Store
 from holdall.options import STORE_OPTIONS, GivenOptions, Options
 from holdall.rules.keys import AccessKey, tenant_of
 from holdall.server.config.buckets import DeclaredBucket
-from holdall.server.config.keys import DeclaredKey, refuse_shared
+from holdall.server.config.keys import DeclaredKey, Identities, pinned, refuse_shared
 from holdall.server.config.minio import from_minio
 from holdall.server.config.values import Surroundings, Value, named, read_file
 from holdall.server.config.webhooks import DeclaredWebhook, declare_webhooks
@@ -54,6 +54,7 @@ class Config:
     buckets: list[DeclaredBucket]
     webhooks: list[DeclaredWebhook] | None
     keys: list[DeclaredKey]
+    has_file: bool
     unused_variables: list[str]
     """Those of MinIO that have no effect."""
 
@@ -65,15 +66,18 @@ class Config:
         stored_names = {key.name for key in store.access_keys.list()}
         for one in self.keys:
             one.require_not_stored(store, stored_names)
-        own = (one.key for one in self.keys if one.key.name not in stored_names)
+        identities = Identities(store, self.keys)
+        own = (key for key in identities.keys if key.name not in stored_names)
         principals = {key.name: key.principal for key in own}
         policies = [bucket.checked_policy(store, principals) for bucket in self.buckets]
         owners = {bucket.name: bucket.checked_owner(store, principals) for bucket in self.buckets}
         tenants = {name: tenant_of(owner) for name, owner in owners.items()}
+        if self.has_file:  # A run with no file does not say that the file's keys are gone.
+            identities.save()
         declare_webhooks(store, self.webhooks, tenants)
         for bucket, policy in zip(self.buckets, policies, strict=True):
             bucket.apply(store, owners[bucket.name], *policy)
-        return tuple(one.pinned(tenants) for one in self.keys)
+        return tuple(pinned(key, tenants) for key in identities.keys)
 
     def needs_restart_from(self, running: "Config") -> bool:
         return running != replace(
@@ -127,6 +131,7 @@ def load(flags: Mapping[str, Any], environment: Mapping[str, str], file: Path | 
         + [DeclaredBucket(name, {}) for name in process.bucket if name not in declared],
         webhooks=webhooks,
         keys=keys,
+        has_file=file is not None,
         unused_variables=unused_variables,
     )
 

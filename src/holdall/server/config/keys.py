@@ -1,5 +1,6 @@
-"""The keys that a config file declares. They are never stored, so each goes when its lines do."""
+"""The keys that a config file declares. They are not stored, so each goes when its lines do."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,12 +10,14 @@ from holdall.errors import InvalidArgument
 from holdall.fields import BOOLEAN, text
 from holdall.library.keys import parse_grants
 from holdall.library.store import Store
+from holdall.rules import declared_keys
 from holdall.rules.keys import AccessKey, Grant, Level, require_valid
 from holdall.server.config.values import SECRET_FIELDS, Surroundings, Value, named
 from holdall.server.options import SECRET, ServerOptions
 
+log = logging.getLogger("holdall")
+
 _RIGHTS = ("admin", "create_buckets", "metrics")
-_SERIAL = "file"
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,6 @@ class DeclaredKey:
             id=fields["id"].as_kind(text("ID"), "id") if "id" in fields else name,
             secret=secret.as_kind(SECRET, "secret"),
             grants=parsed,
-            serial=_SERIAL,
             **{
                 right: fields[right].as_kind(BOOLEAN, right) for right in _RIGHTS if right in fields
             },
@@ -54,7 +56,7 @@ class DeclaredKey:
     @classmethod
     def of_bucket(cls, name: str, secret: Value) -> "DeclaredKey":
         grants = (Grant(name, Level.WRITE),)
-        key = AccessKey(name=name, id=name, secret=secret.content, grants=grants, serial=_SERIAL)
+        key = AccessKey(name=name, id=name, secret=secret.content, grants=grants)
         return cls(key, secret.place, is_named=False)
 
     def require_not_stored(self, store: Store, stored_names: set[str]) -> None:
@@ -69,10 +71,36 @@ class DeclaredKey:
                 "secret: delete that key, or this line"
             )
 
-    def pinned(self, tenants: Mapping[str, str]) -> AccessKey:
-        """`tenants` is by declared bucket. Another tenant's bucket of a granted name stays out."""
-        grants = (replace(one, tenant=tenants.get(one.bucket, "")) for one in self.key.grants)
-        return replace(self.key, grants=tuple(grants))
+
+def pinned(key: AccessKey, tenants: Mapping[str, str]) -> AccessKey:
+    """`tenants` is by declared bucket. Another tenant's bucket of a granted name stays out."""
+    grants = (replace(one, tenant=tenants.get(one.bucket, "")) for one in key.grants)
+    return replace(key, grants=tuple(grants))
+
+
+class Identities:
+    """A file's `keys`, each with the serial that tells it from earlier ones of its name."""
+
+    def __init__(self, store: Store, declared: Sequence[DeclaredKey]) -> None:
+        self._context = context = store.context
+        self._before = context.catalog.read(declared_keys.stored)
+        keys = [one.key for one in declared]
+        fingerprints = {
+            key.name: declared_keys.fingerprint(context.id, key.name, key.secret) for key in keys
+        }
+        self._after = declared_keys.after(self._before, fingerprints)
+        self.keys = [replace(key, serial=self._after[key.name].serial) for key in keys]
+
+    def save(self) -> None:
+        for name, old in self._before.items():
+            if old.serial != self._after[name].serial:
+                log.warning(
+                    "The key %r was removed from the config file, and is back with another secret. "
+                    "So it is a new key, with none of the old one's buckets or other rights",
+                    name,
+                )
+        if self._after != self._before and self._context.read_only is None:
+            self._context.catalog.write(declared_keys.save, self._after)
 
 
 def refuse_shared(declared: Sequence[DeclaredKey], server: ServerOptions) -> None:

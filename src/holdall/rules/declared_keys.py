@@ -1,0 +1,53 @@
+"""Which of a config file's keys is the same key as before.
+
+A name that stays in the file is one key, whatever becomes of its secret. A name that has left it
+is that key again only with the secret that it last had.
+"""
+
+import hashlib
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from holdall.catalog import Txn
+from holdall.rules.schema import layout
+
+
+class Declared(Struct, array_like=True, frozen=True):
+    earlier: int
+    """How many other keys have had the name."""
+    fingerprint: bytes
+    present: bool
+
+    @property
+    def serial(self) -> str:
+        """Not random, so that nodes which start at once, and a standby, agree on it."""
+        return f"file{self.earlier or ''}"
+
+
+_RECORD = layout.Codec(dict[str, Declared])
+
+
+def fingerprint(store_id: str, name: str, secret: str) -> bytes:
+    """Slow to compute, since a secret that a person chose may be weak."""
+    salt = f"{store_id}:{name}".encode()
+    return hashlib.scrypt(secret.encode(), salt=salt, n=1 << 12, r=8, p=1, dklen=16)
+
+
+def stored(txn: Txn) -> dict[str, Declared]:
+    return _RECORD.get(txn, layout.DECLARED_KEYS) or {}
+
+
+def after(before: Mapping[str, Declared], fingerprints: Mapping[str, bytes]) -> dict[str, Declared]:
+    """What is known once a file has these keys, by name, and no others."""
+    known = {name: replace(one, present=False) for name, one in before.items()}
+    for name, new in fingerprints.items():
+        old = before.get(name, Declared(0, new, True))
+        is_same = old.present or old.fingerprint == new
+        known[name] = Declared(old.earlier + (not is_same), new, True)
+    return known
+
+
+def save(txn: Txn, known: dict[str, Declared]) -> None:
+    _RECORD.put(txn, layout.DECLARED_KEYS, known)
