@@ -10,8 +10,8 @@ from holdall.rules.keys import AccessKey
 
 
 class KeySource(Protocol):
-    def present(self, txn: Txn, key: AccessKey) -> AccessKey:
-        """The key with the rights that it has in `txn`. Raises `AccessDenied` if it has ended."""
+    def present(self, txn: Txn, key: AccessKey, token_id: str) -> AccessKey:
+        """The key with its rights in `txn`. Raises `AccessDenied` if it or the token has ended."""
 
 
 class Caller(msgspec.Struct, frozen=True):
@@ -32,12 +32,14 @@ class Caller(msgspec.Struct, frozen=True):
     request_id: str = ""
     keys: KeySource | None = None
     """Where the key was found."""
+    token_id: str = ""
+    """The id of its session or its temporary key, which can be revoked alone."""
 
     def as_of(self, txn: Txn) -> "Caller":
         """For a request that can outlast its key's rights. It is `self` if nothing has changed."""
         if self.key is None or self.keys is None:
             return self
-        key = self.keys.present(txn, self.key)
+        key = self.keys.present(txn, self.key, self.token_id)
         return self if key is self.key else msgspec.structs.replace(self, key=key)
 
     def at_latest(self, end: float) -> float:

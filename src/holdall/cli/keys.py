@@ -141,7 +141,7 @@ def rotate(
 
 @key_commands.command()
 def delete(location: Location, name: KeyName, json: Json = False) -> None:
-    """Revoke a key at once. The buckets that it created stay."""
+    """Revoke a key at once, or a temporary key by its id. The buckets that it created stay."""
     with open_store(location) as store:
         store.access_keys.delete(name)
     report({"name": name, "deleted": True}, f"deleted the key {name}", json=json)

@@ -100,7 +100,7 @@ class AsyncAccessKeys:
         )
 
     async def delete(self, name: str) -> None:
-        """Revoke a key. A later one of the same name inherits nothing."""
+        """Revoke a key, or by its id a temporary one. A later key of the name inherits nothing."""
         await self._executor.write(keys.delete, name)
 
     async def find(self, key_id: str) -> AccessKey | None:

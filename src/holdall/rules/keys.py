@@ -12,6 +12,7 @@ from msgspec import Struct, structs, to_builtins
 from holdall.catalog import Txn
 from holdall.ciphers import WrappingKey
 from holdall.errors import Conflict, InvalidArgument, InvalidName, KeyNotFound, TooLarge
+from holdall.rules import revocations
 from holdall.rules.encryption.vault import Vault, unwrap
 from holdall.rules.journal import events
 from holdall.rules.schema import layout
@@ -297,6 +298,11 @@ def rewrap_all(txn: Txn, vault: Vault) -> None:
 
 
 def delete(txn: Txn, name: str) -> None:
+    """A temporary key goes by its id."""
+    if revocations.ID.fullmatch(name) and not (by_name(txn, name) or by_id(txn, name)):
+        revocations.add(txn, name)
+        events.emit(txn, "key_deleted", name=name, id=name)
+        return
     key = _require(txn, name)
     events.emit(txn, "key_deleted", **to_builtins(key.summary()))
     for record in (layout.access_key(key.id), layout.key_name(key.name), *index_entries(key)):

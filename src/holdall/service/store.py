@@ -9,13 +9,14 @@ from holdall.access import Action, Caller, require_of_store, visible_buckets
 from holdall.access.decide import rules_over
 from holdall.access.permit import require_of_new_bucket
 from holdall.access.settings import actions_to_configure
-from holdall.errors import BucketNotFound, InvalidName
+from holdall.errors import BucketNotFound, InvalidArgument, InvalidName
 from holdall.info import Usage
 from holdall.library import arguments
 from holdall.library.bucket import AsyncBucket
 from holdall.library.store import AsyncStore
 from holdall.limits import PAGE
 from holdall.maintenance.status import Status
+from holdall.rules import revocations
 from holdall.rules.schema.config import BucketConfig
 from holdall.rules.schema.records import BucketRecord
 from holdall.service.views import BucketListing, BucketName
@@ -27,6 +28,12 @@ class StoreService:
     def __init__(self, store: AsyncStore, caller: Caller) -> None:
         self.store = store
         self.caller = caller
+
+    async def revoke_token(self) -> None:
+        """End the caller's own session or temporary key."""
+        if not self.caller.token_id:
+            raise InvalidArgument("this is a key's own secret: send the token that is to end")
+        await self.store.executor.write(revocations.add, self.caller.token_id)
 
     async def usage(self) -> Usage:
         require_of_store(self.caller, Action.ADMINISTER)

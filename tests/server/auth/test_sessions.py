@@ -39,12 +39,13 @@ def test_a_token_expires(web, key):
 
 
 def test_no_part_of_a_token_can_be_changed(web, server, token):
-    _, key_id, expires, signature = token.split(":")
+    _, key_id, expires, session, signature = token.split(":")
     for changed in (
-        f"session:{server.access_key}:{expires}:{signature}",
-        f"session:{key_id}:{int(expires) + 1}:{signature}",
-        f"session:{key_id}:{expires}:{'0' * 64}",
-        f"session:{key_id}:{expires}:",
+        f"session:{server.access_key}:{expires}:{session}:{signature}",
+        f"session:{key_id}:{int(expires) + 1}:{session}:{signature}",
+        f"session:{key_id}:{expires}:HT{'0' * 18}:{signature}",
+        f"session:{key_id}:{expires}:{session}:{'0' * 64}",
+        f"session:{key_id}:{expires}:{session}:",
     ):
         assert error_of(me(web, changed)) == (401, "InvalidToken")
 

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 import holdall
 from tests.support.embedded import Embedded
+from tests.support.protocols import http_client
 from tests.support.keys import new_key
 
 RECORD_A_CLIP = """async () => {
@@ -56,8 +57,17 @@ def test_signing_in_and_out(tab, server, served_store):
     assert key.id in kept and key.secret not in kept
     assert page.context.cookies() == []
     page.reload()
+    [token] = (one for one in page.evaluate("Object.values(sessionStorage)") if "session:" in one)
     tab.press("Sign out")
     expect(page.get_by_label("Secret key")).to_be_visible()
+    assert key.id not in page.evaluate("JSON.stringify(sessionStorage)")
+    assert http_client(server.url, token).get("/_/api/me").status_code == 401
+    expect(page.get_by_text("could not revoke")).to_have_count(0)
+
+    tab.sign_in(server.url, key.secret)
+    page.route("**/sessions/current", lambda route: route.abort())
+    tab.press("Sign out")
+    expect(page.get_by_text("could not revoke")).to_be_visible()
     assert key.id not in page.evaluate("JSON.stringify(sessionStorage)")
 
     tab.sign_in(server.url, key.secret)

@@ -14,6 +14,7 @@ from tests.service.rights.scene import (
     BUCKET_MANAGERS,
     BUCKET_READERS,
     BUCKET_WRITERS,
+    EVERYONE,
     MANAGERS,
     READERS,
     TEMPORARY,
@@ -38,6 +39,9 @@ ROWS = [
     # The store
     Row("know itself", ANY_KEY, Api("who_am_i")),
     Row("get a token", ANY_KEY - TEMPORARY, Api("start_session"), Sts("AssumeRole")),
+    Row("end its own token, which a secret is not", ANY_KEY, Api("end_session", "InvalidArgument"),
+        among=EVERYONE - TEMPORARY),
+    Row("revoke a temporary key by its id", ADMIN, Api("delete_key", at="HT" + "0" * 18)),
     Row("list buckets", ANY_KEY,
         S3("ListBuckets"), Http("GET /?limit=2"), Api("list_buckets", limit=2),
         Mcp("list_buckets", limit=2)),

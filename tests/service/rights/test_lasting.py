@@ -267,6 +267,12 @@ def test_no_read_on_postgresql_is_answered_by_a_cached_key(new_place, start_serv
                 assert answer.status_code == 200, path
             other_node.access_keys.delete("a")
             assert client.get(path).status_code == 401, path
+        parent = other_node.access_keys.create("parent", admin=True)
+        for path in READS[:6]:
+            client = http_client(server.url, (key := assume_role(server, parent)).bearer)
+            assert client.get(path).status_code == 200, path
+            other_node.access_keys.delete(key.id)
+            assert client.get(path).status_code == 401, path
 
 
 @pytest.mark.parametrize("erased", [False, True])

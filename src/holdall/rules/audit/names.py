@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from holdall.rules import keys
+from holdall.rules import keys, revocations
 from holdall.rules.audit.state import Audit, Problem
 from holdall.rules.buckets import buckets, teardown
 from holdall.rules.schema import layout
@@ -30,6 +30,18 @@ def audit_keys(state: Audit) -> None:
         by_secret |= dict.fromkeys(keys.index_entries(key), encode(key.id))
     state.expect_all(layout.KEY_NAMES, by_name, "the index of access keys by name")
     state.expect_all(layout.KEY_SECRETS, by_secret, "the index of access keys by secret")
+    _audit_revocations(state)
+
+
+def _audit_revocations(state: Audit) -> None:
+    """Either the record or its task is enough to keep a token revoked."""
+    planned = state.planned(StoreTask.REVOCATION)
+    stored = {key.removeprefix(layout.REVOCATIONS) for key, _ in state.records(layout.REVOCATIONS)}
+    for token_id in sorted(planned ^ stored):
+        state.wrong(f"a record of the revocation of {shown(token_id)!r} is missing")
+        state.txn.put(layout.revocation(token_id), b"")
+        if token_id not in planned:
+            revocations.plan_end(state.txn, token_id)
 
 
 def audit_key_ring(state: Audit) -> None:

@@ -48,6 +48,7 @@
     K ring                               KeyRing, if the store is encrypted
     K s <digest of a secret>             the id of that access key
     K w <name>                           WebhookRecord
+    K x <id>                             a session or a temporary key that was revoked
     L <name>                             the end of a lease under which no blob is deleted
     M <time> <serial>                    Move: the versions that a move took, and where to
     N <name>                             the tenant whose bucket of this name was deleted
@@ -90,7 +91,7 @@ STORE, SERIAL, STORE_COUNTERS = b"Astore", b"Aserial", b"Atally"
 BUCKETS, BUCKET_NAMES, DUE, CONTENTS, LEASES = b"B", b"C", b"D", b"F", b"L"
 FREED_NAMES, DECLARED_KEYS = b"N", b"Adeclared"
 KEYS, KEY_NAMES, KEY_SECRETS = b"Ki", b"Kn", b"Ks"
-KEY_RING, PLAIN_UNTIL = b"Kring", b"Kplain"
+KEY_RING, PLAIN_UNTIL, REVOCATIONS = b"Kring", b"Kplain", b"Kx"
 BLOBS, CHECKS, RETIRED, REFERENCE_COUNTS = b"O", b"P", b"R", b"S"
 ASIDE, DUPLICATES = b"Q", b"G"
 DESTROYED, MOVES, PIECE_PAGES = b"H", b"M", b"Z"
@@ -125,6 +126,7 @@ class StoreTask(bytes, Enum):
 
     BUCKET_TASKS = b"c"
     DELETED_BUCKET = b"x"
+    REVOCATION = b"k"
     RETIRED_BODY = b"r"
     PENDING_BLOB = b"p"
     DOOMED_BLOB = b"d"
@@ -320,6 +322,10 @@ def key_name(name: str) -> bytes:
 
 def key_secret(digest: bytes) -> bytes:
     return KEY_SECRETS + digest
+
+
+def revocation(token_id: bytes) -> bytes:
+    return REVOCATIONS + token_id
 
 
 def webhook(name: str) -> bytes:

@@ -10,6 +10,7 @@ from holdall.catalog import Event, Txn
 from holdall.errors import Error
 from holdall.rules.buckets import buckets, lifecycle, quotas, teardown
 from holdall.rules.objects import folders, imports, links
+from holdall.rules.schema import layout
 from holdall.rules.schema.layout import BucketTask, StoreTask
 from holdall.rules.schema.records import BucketRecord
 from holdall.rules.search import indexing
@@ -130,6 +131,8 @@ def _act(txn: Txn, kind: StoreTask, entry: Entry, grace: Grace, budget: _Budget)
             _visit(txn, entry.subject, budget)
         case StoreTask.DELETED_BUCKET:
             budget.spend(teardown.clear_some(txn, entry.subject, budget.items))
+        case StoreTask.REVOCATION:
+            txn.delete(layout.revocation(entry.subject))
         case StoreTask.RETIRED_BODY:
             body = int.from_bytes(entry.subject)
             _report_if_stale(txn, bodies.doom_retired(txn, body, txn.now - grace.seconds))

@@ -10,7 +10,7 @@ from holdall.access import AccessDenied, Caller
 from holdall.access.temporary import TemporaryKey, lasting_key
 from holdall.catalog import Txn
 from holdall.library.store import AsyncStore
-from holdall.rules import keys
+from holdall.rules import keys, revocations
 from holdall.rules.keys import AccessKey, digest
 from holdall.server.auth import sessions, signatures, temporary
 from holdall.server.options import ServerOptions
@@ -27,6 +27,7 @@ class Keyring:
 
     def __init__(self, store: AsyncStore, options: ServerOptions) -> None:
         self._stored = store.access_keys
+        self._executor = store.executor
         self._vault = store.executor.context.vault
         self.declare(options)
 
@@ -51,21 +52,27 @@ class Keyring:
     async def find_temporary(self, key_id: str, token: str | None) -> AccessKey:
         """For an id that `find` does not know."""
         key = await temporary.key_of(token, self.find) if token else None
-        if key is None or key.id != key_id:
+        if key is None or key.id != key_id or await self._is_revoked(key_id):
             raise signatures.unknown_key()
         return key
 
-    async def find_by_token(self, bearer: str) -> AccessKey | None:
-        """For what is no key's secret: a browser's session, or a temporary `SECRET:TOKEN`."""
-        if key := await sessions.key_of(bearer, self.find):
-            return key
-        secret, _, token = bearer.partition(":")
-        with suppress(HttpError):
-            key = await temporary.key_of(token, self.find)
-        return key if key and hmac.compare_digest(digest(secret), digest(key.secret)) else None
+    async def find_by_token(self, bearer: str) -> tuple[AccessKey, str] | None:
+        """For a browser's session, or a temporary `SECRET:TOKEN`. It gives the id of that too."""
+        if (found := await sessions.key_of(bearer, self.find)) is None:
+            secret, _, token = bearer.partition(":")
+            with suppress(HttpError):
+                key = await temporary.key_of(token, self.find)
+                if key and hmac.compare_digest(digest(secret), digest(key.secret)):
+                    found = key, key.id
+        return None if found is None or await self._is_revoked(found[1]) else found
 
-    def present(self, txn: Txn, key: AccessKey) -> AccessKey:
+    async def _is_revoked(self, token_id: str) -> bool:
+        return await self._executor.cached_read(revocations.has, token_id)
+
+    def present(self, txn: Txn, key: AccessKey, token_id: str) -> AccessKey:
         """As in S3, a link's or a temporary key's own expiry counts only as a request begins."""
+        if token_id and revocations.has(txn, token_id):
+            raise AccessDenied("The session or the temporary key was revoked during this request.")
         first = lasting_key(key)
         found = self._by_id.get(first.id) or keys.by_id(txn, first.id)
         if found is not first:
@@ -89,15 +96,16 @@ async def authenticate(request: Request, keyring: Keyring) -> Caller:
         return caller_of(request, None, keyring)
 
     if (secret := request.bearer) is not None:
-        key = await keyring.find_by_secret(secret) or await keyring.find_by_token(secret)
-        if key is None:
+        if key := await keyring.find_by_secret(secret):
+            return caller_of(request, key, keyring)
+        if (found := await keyring.find_by_token(secret)) is None:
             raise HttpError(
                 401,
                 "InvalidToken",
                 "No key has this secret. It may have expired or been deleted.",
                 {"www-authenticate": "Bearer"},
             )
-        return caller_of(request, key, keyring)
+        return replace(caller_of(request, found[0], keyring), token_id=found[1])
 
     signature = signatures.read(request)
     if signature is None:
@@ -172,4 +180,5 @@ def caller_of(
         signed_at,
         request.id,
         keyring,
+        key.id if type(key) is TemporaryKey else "",
     )

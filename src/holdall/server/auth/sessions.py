@@ -8,28 +8,29 @@ import re
 import time
 from collections.abc import Awaitable, Callable
 
+from holdall.rules import revocations
 from holdall.rules.keys import AccessKey
 
 LIFETIME = 12 * 3600
 
-_TOKEN = re.compile(r"session:([!-9;-~]{1,128}):([0-9]{1,12}):[0-9a-f]{64}")
+_TOKEN = re.compile(r"session:([!-9;-~]{1,128}):([0-9]{1,12}):(\w{20}):[0-9a-f]{64}", re.ASCII)
 
 
-def token_for(key: AccessKey, expires: int) -> str:
-    claim = f"session:{key.id}:{expires}"
+def token_for(key: AccessKey, expires: int, session: str = "") -> str:
+    claim = f"session:{key.id}:{expires}:{session or revocations.new_id()}"
     signature = hmac.digest(key.secret.encode(), f"{claim}:{key.serial}".encode(), "sha256")
     return f"{claim}:{signature.hex()}"
 
 
 async def key_of(
     token: str, find: Callable[[str], Awaitable[AccessKey | None]]
-) -> AccessKey | None:
-    """The key that a token stands for, if both are in force. `find` looks a key up by its id."""
+) -> tuple[AccessKey, str] | None:
+    """The key that an unexpired token stands for, and the session's id. `find` takes a key's id."""
     parts = _TOKEN.fullmatch(token)
     if parts is None or int(parts[2]) <= time.time():
         return None
     key = await find(parts[1])
     for signer in key.by_each_secret() if key else ():
-        if hmac.compare_digest(token, token_for(signer, int(parts[2]))):
-            return signer
+        if hmac.compare_digest(token, token_for(signer, int(parts[2]), parts[3])):
+            return signer, parts[3]
     return None

@@ -7,7 +7,6 @@ worker has to remember either, and both end with that secret. A token alone give
 import base64
 import hmac
 import re
-import secrets
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -15,6 +14,7 @@ from typing import Any
 from msgspec import DecodeError, Struct, msgpack, structs
 
 from holdall.access.temporary import TemporaryKey
+from holdall.rules import revocations
 from holdall.rules.keys import AccessKey
 from holdall.server.web.errors import HttpError
 from holdall.units import utc
@@ -29,11 +29,12 @@ class _Terms(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     policy: str | None
 
 
-def issue(parent: AccessKey, lifetime: int, policy: str | None) -> TemporaryKey:
+def issue(parent: AccessKey, lifetime: int, policy: str | None, key_id: str = "") -> TemporaryKey:
+    """With the id of a session, it is revoked when that is."""
     expires = time.time() + lifetime
     if parent.expires:
         expires = min(expires, parent.expires.timestamp())
-    terms = _Terms(f"HT{secrets.token_hex(9).upper()}", parent.id, int(expires), policy)
+    terms = _Terms(key_id or revocations.new_id(), parent.id, int(expires), policy)
     payload = base64.urlsafe_b64encode(msgpack.encode(terms)).decode().rstrip("=")
     return _key(parent, terms, payload)
 

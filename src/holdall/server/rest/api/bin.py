@@ -19,6 +19,7 @@ class NewBinLink(Which):
     expires_in: Duration = "1h"
     filename: str | None = None
     base_url: str | None = None
+    ends_with_session: bool = False
 
 
 class Purged(Struct):
@@ -34,8 +35,9 @@ async def list_bin(call: Call, given: Paged) -> BinListing:
 
 async def create_bin_link(call: Call, given: NewBinLink) -> Link:
     """Sign a link that reads a version in the bin, for a key that may restore it."""
-    expires = call.files().link_end(given.expires_in)
-    url = await call.files().bin_link(
+    files = call.signing(given.ends_with_session)
+    expires = files.link_end(given.expires_in)
+    url = await files.bin_link(
         given.key,
         given.version,
         base_url=given.base_url or call.request.base_url,

@@ -3,14 +3,18 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from msgspec import UNSET, Meta, Struct, UnsetType, defstruct, to_builtins
+from msgspec import UNSET, Meta, Struct, UnsetType, defstruct, structs, to_builtins
 
 from holdall import limits
+from holdall.access.temporary import TemporaryKey
+from holdall.errors import InvalidArgument
 from holdall.fields import Field, JsonDuration
 from holdall.library.store import AsyncStore
+from holdall.server.auth import sessions, temporary
 from holdall.server.auth.authentication import Keyring
 from holdall.server.rest.call import RestCall
 from holdall.server.web.request import Request
+from holdall.service.files import Files
 
 Duration = JsonDuration
 IfVersion = Annotated[str, Meta(description="Only if this version is there, or 'absent': none.")]
@@ -54,3 +58,13 @@ class Call(RestCall):
         self.keyring = keyring
         self.names = names
         self.key = request.caller.key
+
+    def signing(self, ends_with_session: bool) -> Files:
+        """The bucket's files, for signing a link."""
+        caller = self.caller
+        if ends_with_session and not caller.token_id:
+            raise InvalidArgument("ends_with_session needs a session: send its token")
+        if ends_with_session and not isinstance(self.key, TemporaryKey):
+            key = temporary.issue(self.key, sessions.LIFETIME, None, caller.token_id)
+            caller = structs.replace(caller, key=key)
+        return Files(self.store, caller, self.bucket_name)

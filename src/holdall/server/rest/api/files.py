@@ -113,6 +113,7 @@ class NewLink(Given):
     expires_in: Duration = "1h"
     filename: str | None = None
     base_url: str | None = None
+    ends_with_session: bool = False
 
 
 class NewUploadLink(Given):
@@ -243,8 +244,9 @@ async def create_link(call: Call, given: NewLink) -> Link:
 
     It has the rights of the caller's key, and ends when that is rotated or deleted.
     """
-    expires = call.files().link_end(given.expires_in)
-    url = await call.files().link(
+    files = call.signing(given.ends_with_session)
+    expires = files.link_end(given.expires_in)
+    url = await files.link(
         given.key,
         base_url=given.base_url or call.request.base_url,
         method=given.method,

@@ -12,6 +12,7 @@ class NewZipLink(Prefix):
     expires_in: Duration = "1h"
     filename: str | None = None
     base_url: str | None = None
+    ends_with_session: bool = False
 
 
 async def get_usage(call: Call, given: Prefix) -> Usage:
@@ -24,8 +25,9 @@ async def create_zip_link(call: Call, given: NewZipLink) -> Link:
 
     The zip has the files that the caller's key may list and read when the link is used.
     """
-    expires = call.files().link_end(given.expires_in)
-    url = await call.files().zip_link(
+    files = call.signing(given.ends_with_session)
+    expires = files.link_end(given.expires_in)
+    url = await files.zip_link(
         given.prefix,
         base_url=given.base_url or call.request.base_url,
         expires_in=given.expires_in,

@@ -91,6 +91,11 @@ async def start_session(call: Call) -> Session:
     return Session(sessions.token_for(call.key, expires), utc(expires))
 
 
+async def end_session(call: Call) -> None:
+    """Revoke the token that this request is sent with: a session's, or a temporary key's."""
+    await call.service.revoke_token()
+
+
 async def list_keys(call: Call) -> KeyListing:
     """List the stored keys, without their secrets."""
     return KeyListing([Key(**key.summary()) for key in await Keys(call.store, call.caller).list()])
@@ -116,5 +121,5 @@ async def rotate_key(call: Call, given: Rotation) -> KeyWithSecret:
 
 
 async def delete_key(call: Call) -> None:
-    """Revoke a key."""
+    """Revoke a key, or by its id a temporary key."""
     await Keys(call.store, call.caller).delete(call.names["name"])

@@ -6,6 +6,7 @@ from holdall.server.rest.api.route import Route
 ROUTES = (
     Route("GET", "/me", keys.who_am_i),
     Route("POST", "/sessions", keys.start_session, 201),
+    Route("DELETE", "/sessions/current", keys.end_session),
     Route("GET", "/keys", keys.list_keys),
     Route("POST", "/keys", keys.create_key, 201),
     Route("POST", "/keys/{name}/rotate", keys.rotate_key),

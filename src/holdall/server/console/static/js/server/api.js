@@ -6,7 +6,7 @@ import { BASE_URL } from "./session.js";
 /** For a request that goes through a whole folder or bin. */
 const PATIENTLY = { timeout: 10 * 60_000 };
 /** The page's own links last long enough to watch a film or resume a download. */
-const OWN = { base_url: BASE_URL, expires_in: "4h" };
+const OWN = { base_url: BASE_URL, expires_in: "4h", ends_with_session: true };
 
 const get = (path, query) => exchange("GET", `/_/api${path}`, { query });
 const post = (path, json) => exchange("POST", `/_/api${path}`, { json });
@@ -15,6 +15,8 @@ const postAndWait = (path, json) => exchange("POST", `/_/api${path}`, { json, ..
 const remove = (path, query) => exchange("DELETE", `/_/api${path}`, { query });
 
 export const signIn = (secret) => exchange("POST", "/_/api/sessions", { secret });
+export const signOut = (secret) =>
+  exchange("DELETE", "/_/api/sessions/current", { secret, timeout: 5000 });
 export const whoAmI = () => get("/me");
 export const storeUsage = () => get("/usage");
 export const storeStatus = () => get("/status");

@@ -6,6 +6,7 @@ export const BASE_URL = new URL("../..", location.href).href.slice(0, -1);
 
 const TOKEN = `holdall.token ${BASE_URL}`;
 const EXPIRED = `holdall.expired ${BASE_URL}`;
+const UNREVOKED = `holdall.unrevoked ${BASE_URL}`;
 
 export const session = {
   /** The answer of /_/api/me. */
@@ -20,16 +21,22 @@ export const session = {
     return sessionStorage.getItem(EXPIRED) === "true";
   },
 
+  /** Whether the server failed to revoke the last session's token. */
+  get unrevoked() {
+    return sessionStorage.getItem(UNREVOKED) === "true";
+  },
+
   begin(token) {
     sessionStorage.setItem(TOKEN, token);
     sessionStorage.removeItem(EXPIRED);
   },
 
   /** Reloading leaves nothing of this user in memory for the next. */
-  end({ expired = false } = {}) {
+  end({ expired = false, unrevoked = false } = {}) {
     if (!this.token) return;
     sessionStorage.removeItem(TOKEN);
     sessionStorage.setItem(EXPIRED, expired);
+    sessionStorage.setItem(UNREVOKED, unrevoked);
     location.reload();
   },
 };

@@ -1,5 +1,6 @@
 // What surrounds every view: the navigation, the user, the uploads and the toasts.
 
+import * as api from "../server/api.js";
 import { session } from "../server/session.js";
 import { button, iconButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
@@ -74,7 +75,12 @@ async function signOut() {
   discardChanges();
   bookmarks.dropAll();
   history.replaceState(null, "", location.pathname);
-  session.end();
+  // Whatever the server says, this tab forgets the token.
+  const isRevoked = await api.signOut(session.token).then(
+    () => true,
+    (error) => error.status === 401,
+  );
+  session.end({ unrevoked: !isRevoked });
 }
 
 function jumpToSearch(event) {

@@ -7,6 +7,10 @@ import { h } from "../ui/dom.js";
 import { form, submitButton } from "../ui/form.js";
 import { brand } from "./shell.js";
 
+const UNREVOKED =
+  "This tab has forgotten your session, but the server could not revoke it. " +
+  "It ends within 12 hours, or when the key is rotated.";
+
 export function signInView(onSignedIn) {
   const secret = input({ type: "password", required: true, autocomplete: "current-password" });
 
@@ -33,6 +37,7 @@ export function signInView(onSignedIn) {
       {},
       h("h1", {}, "Sign in"),
       h("p.summary", {}, session.expired ? "Your session has ended." : `to ${location.host}`),
+      session.unrevoked && h("p.summary", { role: "alert" }, UNREVOKED),
       form(field("Secret key", secret, hint), submitButton("Sign in"), signIn),
     ),
   );
