@@ -7,6 +7,7 @@ import socket
 import time
 import zipfile
 from base64 import b64encode
+from functools import partial
 from http.client import IncompleteRead
 from types import SimpleNamespace
 
@@ -24,6 +25,7 @@ from tests.support.protocols import bearer, http_client
 from tests.support.s3 import unique_name
 
 MIB = 1 << 20
+LARGE = 64 * MIB  # more than a connection holds
 
 
 def hold(server, method, target, body, headers=None):
@@ -173,10 +175,44 @@ def test_no_upload_commits_after_its_key_has_left_the_config(start_server, tmp_p
     assert finish().status == 403
 
 
+def begin_download(server, path, headers):
+    headers = {"Host": server.address, "Connection": "close", **headers}
+    connection = wire.begin(server, "GET", path, headers)
+    assert connection.recv(12) == b"HTTP/1.1 200"
+    return connection
+
+
+def is_whole(connection):
+    with connection, connection.makefile("rb") as rest:
+        return len(rest.read()) > LARGE
+
+
+def test_a_download_ends_once_its_file_is_made_private(server, s3, docs):
+    shared = allow("s3:GetObject", "*", StringEquals={"s3:ExistingObjectTag/shared": "yes"})
+    s3.put_bucket_policy(Bucket=docs.name, Policy=document(docs.name, shared))
+    docs.put("k", bytes(LARGE), tags={"shared": "yes"})
+    source = {"Bucket": docs.name, "CopySource": f"{docs.name}/k"}
+    s3.copy_object(**source, Key="acl", ACL="public-read", TaggingDirective="REPLACE")
+    for key in ("tag", "update", "retagged", "replaced", "deleted"):
+        s3.copy_object(**source, Key=key)
+    wanted = {"acl": False, "tag": False, "update": False}
+    wanted |= {"retagged": True, "replaced": True, "deleted": True}
+    begun = {key: begin_download(server, f"/{docs.name}/{key}", {}) for key in wanted}
+    s3.put_object_acl(Bucket=docs.name, Key="acl", ACL="private")
+    s3.delete_object_tagging(Bucket=docs.name, Key="tag")
+    s3.copy_object(**source, Key="update", TaggingDirective="REPLACE")
+    tags = [{"Key": name, "Value": "yes"} for name in ("shared", "more")]
+    s3.put_object_tagging(Bucket=docs.name, Key="retagged", Tagging={"TagSet": tags})
+    docs.put("replaced", b"private")
+    docs.delete("deleted")
+    time.sleep(RECHECK_INTERVAL)
+    assert {key: is_whole(one) for key, one in begun.items()} == wanted
+
+
 def test_a_download_ends_once_it_is_no_longer_allowed(server, served_store, docs):
-    size, keys = 64 * MIB, served_store.access_keys  # more than a connection holds
+    keys = served_store.access_keys
     docs.configure(keep_deleted_for="1d", public=True)
-    docs.put("k", bytes(size))
+    docs.put("k", bytes(LARGE))
     docs.copy("k", "gone")
     docs.delete("gone")
     deleted, narrowed, kept = (
@@ -184,16 +220,7 @@ def test_a_download_ends_once_it_is_no_longer_allowed(server, served_store, docs
     )
     file = f"/{docs.name}/k"
 
-    def begin(path, headers):
-        headers = {"Host": server.address, "Connection": "close", **headers}
-        connection = wire.begin(server, "GET", path, headers)
-        assert connection.recv(12) == b"HTTP/1.1 200"
-        return connection
-
-    def is_whole(connection):
-        with connection, connection.makefile("rb") as rest:
-            return len(rest.read()) > size
-
+    begin = partial(begin_download, server)
     ended = [
         begin(file, wire.sign(signing(server, deleted), "GET", file)),
         begin(f"/_/bin/{docs.name}?key=gone", bearer(deleted.secret)),
