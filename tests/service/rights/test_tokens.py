@@ -5,14 +5,17 @@ import time
 import pytest
 
 import holdall
+from holdall.rules import revocations
 from holdall.rules.schema import layout
 from tests.service.rights.test_lasting import hold, uploads
+from tests.support.backups import pass_later
 from tests.support.keys import assume_role, client_of, http, new_key, post_form
 from tests.support.protocols import bearer, error_of, http_client
 from tests.support.refusals import refused
 from tests.support.stocked import overwrite, records
 
 END = "/_/api/sessions/current"
+UNUSED_ID = "HT" + "0" * 18
 
 
 @pytest.fixture
@@ -71,7 +74,7 @@ def test_a_revocation_is_repaired_and_is_swept_once_no_token_can_need_it():
         "memory://", cleanup_interval=None, clock=lambda: time.time() + days * 86400
     ) as store:
         for _ in "ab":
-            store.access_keys.delete("HT" + "0" * 18)
+            store.access_keys.delete(UNUSED_ID)
         for prefix in (layout.REVOCATIONS, layout.due(layout.StoreTask.REVOCATION)):
             [record] = records(store, prefix)
             overwrite(store, record, None)
@@ -81,3 +84,15 @@ def test_a_revocation_is_repaired_and_is_swept_once_no_token_can_need_it():
             store.sweep()
             assert len(records(store, layout.REVOCATIONS)) == (days == 7)
         assert store.check().ok
+
+
+def test_a_revoked_token_does_not_come_back_with_a_restore(clock, tmp_path):
+    with holdall.open(tmp_path / "data", create=True, clock=clock, cleanup_interval=None) as store:
+        then, _ = pass_later(store, tmp_path / "backup", clock)
+        store.access_keys.delete(UNUSED_ID)
+        pass_later(store, tmp_path / "backup", clock)
+    with holdall.open(tmp_path / "backup", at=then) as backup:
+        backup.restore_to(tmp_path / "restored")
+    with holdall.open(tmp_path / "restored", cleanup_interval=None) as restored:
+        assert restored.context.catalog.read(revocations.has, UNUSED_ID)
+        assert restored.check().ok

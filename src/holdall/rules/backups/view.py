@@ -13,7 +13,10 @@ from holdall.rules.backups import undo
 from holdall.rules.backups.history import Instant
 from holdall.rules.schema import layout
 
-_ALWAYS_NEWEST = layout.KEYS, layout.KEY_NAMES, layout.KEY_SECRETS, layout.SERIAL
+_ALWAYS_NEWEST = (
+    *(layout.KEYS, layout.KEY_NAMES, layout.KEY_SECRETS, layout.DECLARED_KEYS, layout.FREED_NAMES),
+    *(layout.REVOCATIONS, layout.due(layout.StoreTask.REVOCATION), layout.SERIAL),
+)
 _STEP = 16
 
 
@@ -48,7 +51,7 @@ class View(ReadOnlyView):
 class _AtInstant(Snapshot):
     """`None` for an instant's number stands for what is stored.
 
-    Access keys are always those of the newest instant, so that a revoked one never comes back.
+    Access keys, and all that ends a token or a link, are always the newest: none comes back.
     So is the last serial number, so that a restored store uses no id that the history has.
     """
 
