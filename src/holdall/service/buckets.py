@@ -127,6 +127,7 @@ class BucketAdmin(BucketService):
         require_of_store(self.caller, Action.ADMINISTER)
 
         def authorise(txn: Txn) -> None:
+            require_of_store(self.caller.as_of(txn), Action.ADMINISTER)
             if buckets.find(txn, self.name) is not None:
                 for action in Action.DELETE_ALL, Action.EMPTY_BIN:
                     self.permit_in(txn).require(action)

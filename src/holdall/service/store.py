@@ -19,6 +19,7 @@ from holdall.maintenance.status import Status
 from holdall.rules import revocations
 from holdall.rules.schema.config import BucketConfig
 from holdall.rules.schema.records import BucketRecord
+from holdall.service.admin import store_for
 from holdall.service.views import BucketListing, BucketName
 from holdall.settings import GivenSettings, Settings, parse_settings
 from holdall.webhooks import Webhook
@@ -68,7 +69,7 @@ class StoreService:
         **settings: Unpack[GivenSettings],
     ) -> BucketRecord:
         """Make a bucket, which the caller's key then owns."""
-        self.require_create(name)
+        store = store_for(self.store, self.caller, Action.CREATE_BUCKET, name)
         asked = config or BucketConfig()
         configured = {
             Action.PUT_BUCKET_ACL: asked.acl is not None,
@@ -82,7 +83,7 @@ class StoreService:
         if others := {one: value for one, value in settings.items() if one != "versioning"}:
             actions += actions_to_configure(Settings(), parse_settings(others))
         require_of_new_bucket(self.caller, name, actions)
-        made = await self.store.create_bucket(
+        made = await store.create_bucket(
             name, owner=self.caller.principal, metadata=metadata, config=config, **settings
         )
         return made.record

@@ -1,5 +1,6 @@
 """A request that is held open, or a link that is kept, gains nothing by it."""
 
+import asyncio
 import io
 import json
 import random
@@ -14,7 +15,14 @@ from types import SimpleNamespace
 import pytest
 
 import holdall
+from holdall.access import AccessDenied, Caller
+from holdall.library.bucket.links import signed_url
+from holdall.server.auth.authentication import Keyring
+from holdall.server.options import ServerOptions
+from holdall.service.admin import store_for
+from holdall.service.buckets import BucketAdmin
 from holdall.service.changes import RECHECK_INTERVAL
+from holdall.service.store import StoreService
 from tests.server.test_reload import hang_up
 from tests.service.rights.requests import allow
 from tests.service.rights.test_races import document
@@ -68,6 +76,28 @@ def test_a_deleted_admin_makes_no_key(server, served_store):
     keys.delete(admin.name)
     assert finish().status == 401
     assert keys.find(name) is None
+
+
+@pytest.mark.parametrize("what", ["key", "webhook", "bucket", "erasure"])
+def test_an_admin_s_change_that_is_queued_behind_its_revocation_is_refused(tmp_path, what):
+    async def attempt():
+        async with holdall.open_async(tmp_path, create=True, cleanup_interval=None) as store:
+            key = await store.access_keys.create("admin", admin=True)
+            await store.create_bucket("gone")
+            await store.delete_bucket("gone")
+            caller = Caller(key, keys=Keyring(store, ServerOptions()))
+            admin = store_for(store, caller)
+            change = {
+                "key": lambda: admin.access_keys.create("another", admin=True),
+                "webhook": lambda: admin.webhooks.create("hook", "http://127.0.0.1:9/"),
+                "bucket": lambda: StoreService(store, caller).create_bucket("new"),
+                "erasure": lambda: BucketAdmin(store, caller, "gone").erase(""),
+            }[what]
+            await store.access_keys.delete("admin")
+            await change()
+
+    with pytest.raises(AccessDenied, match="revoked"):
+        asyncio.run(attempt())
 
 
 def test_a_revoked_key_calls_no_tool(server, docs, manager, revoke):
@@ -262,6 +292,14 @@ def test_a_link_does_not_reach_a_later_tenant_of_its_bucket_s_name(server, serve
         ("PUT", docs.url("k", base_url=server.url, method="PUT")),
         ("GET", docs.zip_url(base_url=server.url)),
     ]
+    admin = served_store.access_keys.create(unique_name(), admin=True)
+    listen = signed_url(admin, server.url, f"{docs.name}/", {"events": "s3:ObjectCreated:*"}, "1h")
+
+    def listening_status():
+        with http.stream("GET", listen) as answer:
+            return answer.status_code
+
+    assert listening_status() == 200
     served_store.delete_bucket(docs.name)
     time.sleep(1.01)  # A link is dated to the second.
     tenant = http_client(
@@ -270,6 +308,7 @@ def test_a_link_does_not_reach_a_later_tenant_of_its_bucket_s_name(server, serve
     tenant.put(f"/{docs.name}").raise_for_status()
     tenant.put(f"/{docs.name}/k", content=b"the tenant's").raise_for_status()
     assert [http.request(*link).status_code for link in links] == [403, 403, 403]
+    assert listening_status() == 403
     assert http.get(served_store.bucket(docs.name).url("k", base_url=server.url)).is_success
 
 

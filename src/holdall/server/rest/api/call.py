@@ -14,6 +14,7 @@ from holdall.server.auth import sessions, temporary
 from holdall.server.auth.authentication import Keyring
 from holdall.server.rest.call import RestCall
 from holdall.server.web.request import Request
+from holdall.service.admin import store_for
 from holdall.service.files import Files
 
 Duration = JsonDuration
@@ -58,6 +59,10 @@ class Call(RestCall):
         self.keyring = keyring
         self.names = names
         self.key = request.caller.key
+
+    def as_admin(self) -> AsyncStore:
+        """For keys and webhooks: a webhook sees every change, and makes the server call a URL."""
+        return store_for(self.store, self.caller)
 
     def signing(self, ends_with_session: bool) -> Files:
         """The bucket's files, for signing a link."""

@@ -9,7 +9,6 @@ from msgspec import UNSET, Struct, UnsetType, structs
 from holdall.access import AccessDenied
 from holdall.server.auth import sessions
 from holdall.server.rest.api.call import Call, Duration, Given
-from holdall.service.keys import Keys
 from holdall.units import utc
 
 _VERSION = version("holdall")
@@ -98,28 +97,28 @@ async def end_session(call: Call) -> None:
 
 async def list_keys(call: Call) -> KeyListing:
     """List the stored keys, without their secrets."""
-    return KeyListing([Key(**key.summary()) for key in await Keys(call.store, call.caller).list()])
+    return KeyListing([Key(**key.summary()) for key in await call.as_admin().access_keys.list()])
 
 
 async def create_key(call: Call, given: NewKey) -> KeyWithSecret:
     """Make a key. Only this answer shows its secret."""
-    key = await Keys(call.store, call.caller).create(**structs.asdict(given))
+    key = await call.as_admin().access_keys.create(**structs.asdict(given))
     return KeyWithSecret(**key.summary(), secret=key.secret)
 
 
 async def change_key(call: Call, given: KeyChanges) -> Key:
     """Change a key's rights or its expiry."""
-    key = await Keys(call.store, call.caller).update(call.names["name"], **structs.asdict(given))
+    key = await call.as_admin().access_keys.update(call.names["name"], **structs.asdict(given))
     return Key(**key.summary())
 
 
 async def rotate_key(call: Call, given: Rotation) -> KeyWithSecret:
     """Give a key a new secret. The old one, its links and its sessions end after `overlap`."""
-    keys = Keys(call.store, call.caller)
-    key = await keys.rotate(call.names["name"], given.secret, given.overlap)
+    keys = call.as_admin().access_keys
+    key = await keys.rotate(call.names["name"], secret=given.secret, overlap=given.overlap)
     return KeyWithSecret(**key.summary(), secret=key.secret)
 
 
 async def delete_key(call: Call) -> None:
     """Revoke a key, or by its id a temporary key."""
-    await Keys(call.store, call.caller).delete(call.names["name"])
+    await call.as_admin().access_keys.delete(call.names["name"])

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from holdall.server.rest.api.call import Call, Given, declared_fields, named_in
-from holdall.service.webhooks import webhooks_for
 from holdall.webhooks import WEBHOOK_SETTINGS, Webhook, WebhookTest, WebhookWithSecret
 
 if TYPE_CHECKING:
@@ -36,29 +35,29 @@ class WebhookChanges(WebhookFields, kw_only=True):
 
 async def list_webhooks(call: Call) -> WebhookListing:
     """List the webhooks, with their lag and last error, and without their secrets."""
-    return WebhookListing(await webhooks_for(call.store, call.caller).list())
+    return WebhookListing(await call.as_admin().webhooks.list())
 
 
 async def create_webhook(call: Call, given: NewWebhook) -> WebhookWithSecret:
     """Make a webhook. Only this answer shows its secret."""
-    return await webhooks_for(call.store, call.caller).create(**named_in(given))
+    return await call.as_admin().webhooks.create(**named_in(given))
 
 
 async def get_webhook(call: Call) -> Webhook:
     """Show a webhook, with its lag and last error."""
-    return await webhooks_for(call.store, call.caller).get(call.names["name"])
+    return await call.as_admin().webhooks.get(call.names["name"])
 
 
 async def change_webhook(call: Call, given: WebhookChanges) -> Webhook:
     """Change a webhook. It keeps its place in the journal."""
-    return await webhooks_for(call.store, call.caller).set(call.names["name"], **named_in(given))
+    return await call.as_admin().webhooks.set(call.names["name"], **named_in(given))
 
 
 async def try_webhook(call: Call) -> WebhookTest:
     """Send a signed sample, and tell how the receiver took it."""
-    return await webhooks_for(call.store, call.caller).test(call.names["name"])
+    return await call.as_admin().webhooks.test(call.names["name"])
 
 
 async def delete_webhook(call: Call) -> None:
     """Delete a webhook, and the S3 notification rules that name it."""
-    await webhooks_for(call.store, call.caller).delete(call.names["name"])
+    await call.as_admin().webhooks.delete(call.names["name"])
