@@ -8,6 +8,7 @@ import msgspec
 import holdall
 from holdall.ciphers import WrappingKey
 from holdall.rules.schema import layout
+from holdall.server.config import load
 from tests.support.encrypted import NEW_KEY
 
 HERE = Path(__file__).parent
@@ -18,6 +19,7 @@ LONG = b"A body that spans two blocks. " * 10_000
 SHORTER = LONG[:66_000]
 """In its place from format 2 on, since encrypted bytes do not compress."""
 OPTIONS = {"plain": {}, "encrypted": {"encryption_key": NEW_KEY}}
+REVOKED_ID = "HT" + "0" * 18
 SSE_C = "with a client's key"
 
 
@@ -82,3 +84,11 @@ def _describe_bucket(bucket):
         "bin": list(bucket.bin.list()),
         "uploads": {upload.id: [upload.key, upload.parts()] for upload in bucket.uploads()},
     }
+
+
+def declare_team(store, folder, secret):
+    """The keys of a config file that has `team` with this secret, or with none has no key."""
+    (file := folder / "holdall.yaml").write_text(
+        f"keys: {{team: {{secret: {secret}}}}}" * bool(secret)
+    )
+    return load({}, {}, file).declare(store)

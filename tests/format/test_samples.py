@@ -9,6 +9,7 @@ import pytest
 
 import holdall
 from holdall.catalog import BULK
+from holdall.rules import revocations
 from holdall.rules.schema import layout
 from holdall.rules.schema.records import FORMAT
 from holdall.service.files import Files
@@ -20,10 +21,12 @@ from tests.format.sample import (
     HERE,
     LONG,
     OPTIONS,
+    REVOKED_ID,
     SHORTER,
     SSE_C,
     WRITTEN_AT,
     client_key,
+    declare_team,
     describe,
     describe_fully,
     missing_kinds,
@@ -98,6 +101,7 @@ def assert_shows(store, recorded):
 
 def test_the_newest_sample_has_every_kind_of_record(tmp_path):
     keys = set()
+    unpack(tmp_path / "more", f"{FORMAT}-more.zip")
     for catalog in unpack(tmp_path, f"{FORMAT}.zip").rglob("catalog.db"):
         keys.update(key for (key,) in ask(catalog.parent, "SELECT key FROM catalog"))
         keys.update(layout.body(body) for (body,) in ask(catalog.parent, "SELECT key FROM bulk"))
@@ -196,3 +200,14 @@ def test_a_repair_that_was_waiting_is_made(tmp_path, number):
         assert not store.check().ok
         assert store.check(repair=True).ok
         assert store.bucket("docs").get("a") == b"new"
+
+
+@pytest.mark.parametrize("number", range(2, FORMAT + 1))
+def test_what_had_ended_stays_ended(tmp_path, number):
+    with open_at(unpack(tmp_path / "store", f"{number}-more.zip"), WRITTEN_AT) as store:
+        assert store.check().ok
+        assert store.context.catalog.read(revocations.has, REVOKED_ID)
+        assert store.create_bucket("gone", owner="tenant:1").record.reuses_name
+        declare_team(store, tmp_path, None)
+        [key] = declare_team(store, tmp_path, "second-secret")
+        assert key.principal == "team:file1"

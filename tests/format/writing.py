@@ -2,6 +2,7 @@
 
 The zip has a `plain` and an `encrypted` folder. Each has a `store`, its `backup` with two instants
 and a pass that was cut off, and an archive `docs.zip`. The store `unrepaired` waits for a repair.
+A second zip, `-more`, has a store with what ends old keys, tokens and links.
 """
 
 import asyncio
@@ -38,10 +39,12 @@ from tests.format.sample import (
     FIRST_PASS,
     HERE,
     OPTIONS,
+    REVOKED_ID,
     SHORTER,
     SSE_C,
     WRITTEN_AT,
     client_key,
+    declare_team,
     describe_fully,
     open_at,
 )
@@ -89,6 +92,14 @@ def write_unrepaired(folder):
         docs.put("a", b"its record was damaged")
         flip_record(store, layout.current(docs.record.id, "a"))
         docs.put("a", b"new")
+
+
+def write_ended(folder):
+    with open_at(folder, WRITTEN_AT, create=True) as store:
+        store.delete_bucket(store.create_bucket("gone"))
+        store.access_keys.delete(REVOKED_ID)
+        for secret in ("first-secret", None, "second-secret"):
+            declare_team(store, folder.parent, secret)
 
 
 def _start_the_journal_late(txn):
@@ -240,12 +251,19 @@ def _cut_a_pass_off(store, backup):
         store.backup(backup)
 
 
+def pack(folder, name):
+    with zipfile.ZipFile(HERE / name, "x", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted(folder.rglob("*")):
+            if path.is_file() and path.suffix not in (".reserve", ".lock", ".stamp"):
+                archive.write(path, path.relative_to(folder))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         shown = {kind: write(Path(scratch, kind), kind) for kind in OPTIONS}
         write_unrepaired(Path(scratch, "unrepaired"))
         Path(scratch, "shown.json").write_text(json.dumps(shown))
-        with zipfile.ZipFile(HERE / f"{FORMAT}.zip", "x", zipfile.ZIP_DEFLATED) as archive:
-            for path in sorted(Path(scratch).rglob("*")):
-                if path.is_file() and path.suffix not in (".reserve", ".lock", ".stamp"):
-                    archive.write(path, path.relative_to(scratch))
+        pack(Path(scratch), f"{FORMAT}.zip")
+    with tempfile.TemporaryDirectory() as scratch:
+        write_ended(Path(scratch, "ended"))
+        pack(Path(scratch, "ended"), f"{FORMAT}-more.zip")

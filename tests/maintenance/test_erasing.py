@@ -146,7 +146,7 @@ def test_a_bucket_that_only_a_history_remembers_goes_from_it(store, clock, tmp_p
     pass_later(store, tmp_path / "backup", clock, 8 * DAY)
     store.sweep()
     with pytest.raises(holdall.BucketNotFound, match="each backup still drops them"):
-        store.erase("docs")
+        store.erase("docs", HERS)
     pass_later(store, tmp_path / "backup", clock)
     assert not traces(tmp_path, SECRET)
 

@@ -157,6 +157,7 @@ class Pair:
         self._wait_everything_out()
         lasting = b"A", layout.ERASURES, layout.DESTROYED, layout.JOURNAL, layout.KEY_RING
         lasting += (layout.MOVES,)  # They go with the journal.
+        lasting += (layout.FREED_NAMES,)  # They stay until they are erased.
         assert [key for key in records(self.store) if not key.startswith(lasting)] == []
         assert not records(self.store, BULK)
         assert not list(self.store.context.blobs.list())

@@ -26,7 +26,7 @@ class Declared(Struct, array_like=True, frozen=True):
         return f"file{self.earlier or ''}"
 
 
-_RECORD = layout.Codec(dict[str, Declared])
+RECORD = layout.Codec(dict[str, Declared])
 
 
 def fingerprint(store_id: str, name: str, secret: str) -> bytes:
@@ -36,7 +36,7 @@ def fingerprint(store_id: str, name: str, secret: str) -> bytes:
 
 
 def stored(txn: Txn) -> dict[str, Declared]:
-    return _RECORD.get(txn, layout.DECLARED_KEYS) or {}
+    return RECORD.get(txn, layout.DECLARED_KEYS) or {}
 
 
 def after(before: Mapping[str, Declared], fingerprints: Mapping[str, bytes]) -> dict[str, Declared]:
@@ -50,4 +50,4 @@ def after(before: Mapping[str, Declared], fingerprints: Mapping[str, bytes]) -> 
 
 
 def save(txn: Txn, known: dict[str, Declared]) -> None:
-    _RECORD.put(txn, layout.DECLARED_KEYS, known)
+    RECORD.put(txn, layout.DECLARED_KEYS, known)

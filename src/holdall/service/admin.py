@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Coroutine
 from typing import Any, TypeVar, TypeVarTuple
 
 from holdall.access import Action, Caller, require_of_store
-from holdall.catalog import Txn
+from holdall.catalog import Hint, Txn
 from holdall.library.store import AsyncStore
 from holdall.runtime.context import Context
-from holdall.runtime.executor import Executor, Hint
+from holdall.runtime.executor import Executor
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")

@@ -53,7 +53,9 @@ class WatchedReader(AsyncReader):
         if (now := buckets.find(txn, bucket.name)) and now.id == bucket.id:
             bucket = now
         if version := self._version_now(Stack(txn, bucket, self.info.key)):
-            attributes = replace(attributes, acl=version.attributes.acl, tags=version.attributes.tags)
+            attributes = replace(
+                attributes, acl=version.attributes.acl, tags=version.attributes.tags
+            )
         present = caller.as_of(txn), bucket, attributes
         if present != self._allowed:
             service.caller = present[0]

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 import holdall
 from tests.support.embedded import Embedded
-from tests.support.protocols import http_client
 from tests.support.keys import new_key
+from tests.support.protocols import http_client
 
 RECORD_A_CLIP = """async () => {
   const canvas = Object.assign(document.createElement("canvas"), { width: 64, height: 48 });

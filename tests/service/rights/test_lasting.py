@@ -79,7 +79,7 @@ def test_a_deleted_admin_makes_no_key(server, served_store):
 
 
 @pytest.mark.parametrize("what", ["key", "webhook", "bucket", "erasure"])
-def test_an_admin_s_change_that_is_queued_behind_its_revocation_is_refused(tmp_path, what):
+def test_a_change_that_is_queued_behind_its_admin_s_revocation_is_refused(tmp_path, receiver, what):
     async def attempt():
         async with holdall.open_async(tmp_path, create=True, cleanup_interval=None) as store:
             key = await store.access_keys.create("admin", admin=True)
@@ -89,7 +89,7 @@ def test_an_admin_s_change_that_is_queued_behind_its_revocation_is_refused(tmp_p
             admin = store_for(store, caller)
             change = {
                 "key": lambda: admin.access_keys.create("another", admin=True),
-                "webhook": lambda: admin.webhooks.create("hook", "http://127.0.0.1:9/"),
+                "webhook": lambda: admin.webhooks.create("hook", receiver.url),
                 "bucket": lambda: StoreService(store, caller).create_bucket("new"),
                 "erasure": lambda: BucketAdmin(store, caller, "gone").erase(""),
             }[what]

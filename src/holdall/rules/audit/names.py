@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from holdall.rules import keys, revocations
+from holdall.rules import declared_keys, keys, revocations
 from holdall.rules.audit.state import Audit, Problem
 from holdall.rules.buckets import buckets, teardown
 from holdall.rules.schema import layout
@@ -31,6 +31,8 @@ def audit_keys(state: Audit) -> None:
     state.expect_all(layout.KEY_NAMES, by_name, "the index of access keys by name")
     state.expect_all(layout.KEY_SECRETS, by_secret, "the index of access keys by secret")
     _audit_revocations(state)
+    for record, value in state.records(layout.DECLARED_KEYS):
+        state.readable(declared_keys.RECORD, record, value, "the config file's keys")
 
 
 def _audit_revocations(state: Audit) -> None:
@@ -66,6 +68,8 @@ def audit_buckets(state: Audit) -> dict[bytes, BucketRecord | None]:
             state.set_aside(record, value, f"the record of {what} is out of place")
         else:
             found[bucket.id] = _audit_config(state, bucket, value)
+    for record, value in state.records(layout.FREED_NAMES):
+        state.readable(layout.TEXT, record, value, f"the deleted bucket {shown(record[1:])!r}")
     names = {layout.bucket_name(bucket.id): encode(bucket.name) for bucket in found.values()}
     state.expect_all(layout.BUCKET_NAMES, names, "the index of buckets by id")
     deleted = (subject[:8] for subject in state.planned(StoreTask.DELETED_BUCKET))
