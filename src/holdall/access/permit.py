@@ -38,12 +38,13 @@ def require_of_new_bucket(caller: Caller, bucket: str, actions: Iterable[Action]
 
 def require_recent_link(caller: Caller, bucket: BucketRecord) -> None:
     """A link names its bucket, and another tenant may have taken that name since it was signed."""
-    if tenant_of(bucket.owner) in ("", caller.principal):
-        return
+    tenant = tenant_of(bucket.owner)
+    is_own = tenant == tenant_of(caller.principal)
     if caller.signed_at is not None:
-        if caller.signed_at < int(bucket.created):
+        may_be_anothers = bucket.reuses_name or (tenant and not is_own)
+        if may_be_anothers and caller.signed_at < int(bucket.created):
             raise AccessDenied("This link is older than its bucket: ask for another.")
-    elif bucket.reuses_name:
+    elif bucket.reuses_name and not is_own:
         raise AccessDenied(
             "This link has no date, and may be for an earlier bucket of this name: ask for one "
             "with Signature Version 4."

@@ -312,6 +312,25 @@ def test_a_link_does_not_reach_a_later_tenant_of_its_bucket_s_name(server, serve
     assert http.get(served_store.bucket(docs.name).url("k", base_url=server.url)).is_success
 
 
+@pytest.mark.parametrize("how", ["created", "imported"])
+def test_a_link_to_a_tenant_s_bucket_does_not_reach_the_admins_later_one(server, tmp_path, how):
+    name = unique_name()
+    with holdall.open(server.location, cleanup_interval=None) as store:
+        theirs = store.create_bucket(name, owner="tenant:1")
+        theirs.put("k", b"content")
+        theirs.export(tmp_path / "theirs.zip")
+        link = theirs.url("k", base_url=server.url)
+        assert http.get(link).status_code == 200
+        store.delete_bucket(name, force=True)
+        time.sleep(1.01)  # A link is dated to the second.
+        if how == "created":
+            store.create_bucket(name).put("k", b"the admins'")
+        else:
+            store.import_bucket(tmp_path / "theirs.zip", name)
+        assert http.get(link).status_code == 403
+        assert http.get(store.bucket(name).url("k", base_url=server.url)).status_code == 200
+
+
 READS = [
     *("/docs/k", "/docs", "/docs/k?info", "/", "/_/zip/docs", "/_/bin/docs?key=gone", "/_/metrics"),
     *(f"/_/api/{route}" for route in ("me", "keys", "webhooks", "status", "buckets/docs/rights")),

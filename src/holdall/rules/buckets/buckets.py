@@ -95,8 +95,7 @@ def create(
     bucket = BucketRecord(
         bucket_id, name, txn.now, settings, metadata, owner, config, settings.versioning
     )
-    if tenant := tenant_of(owner):
-        bucket = replace(bucket, reuses_name=_was_anothers(txn, name, tenant))
+    bucket = with_name_checked(txn, bucket)
     usage.count(txn, bucket, Counters())  # So that its first write finds its counters.
     return save(txn, bucket)
 
@@ -109,10 +108,12 @@ def free_name(txn: Txn, bucket: BucketRecord) -> None:
     layout.TEXT.put(txn, record, tenant if is_alone else _SEVERAL)
 
 
-def _was_anothers(txn: Txn, name: str, tenant: str) -> bool:
-    """An erased name may have been anyone's. Only the erasure's own record still tells of it."""
-    earlier = layout.TEXT.get(txn, layout.freed_name(name))
-    return erasures.was_ever_found(txn, name, "") if earlier is None else earlier != tenant
+def with_name_checked(txn: Txn, new: BucketRecord) -> BucketRecord:
+    """Only an erasure's own record tells of an erased name. It counts as the admins', who erase."""
+    earlier, tenant = layout.TEXT.get(txn, layout.freed_name(new.name)), tenant_of(new.owner)
+    if earlier is None and tenant and erasures.was_ever_found(txn, new.name, ""):
+        earlier = ""
+    return replace(new, reuses_name=earlier not in (None, tenant))
 
 
 def page(txn: Txn, prefix: str, after: str, limit: int) -> list[BucketRecord]:

@@ -84,6 +84,7 @@ def publish(txn: Txn, draft: BucketRecord) -> BucketRecord:
     _set_deadline(txn, draft, None)
     usage.count_in_store(txn, draft.id, 1)
     layout.TEXT.put(txn, layout.bucket_name(draft.id), draft.name)
+    draft = buckets.with_name_checked(txn, draft)
     announce(txn, buckets.save(txn, replace(draft, announced_to="")))
     return draft
 

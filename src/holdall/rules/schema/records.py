@@ -139,7 +139,7 @@ class BucketRecord(FrozenStruct, frozen=True):
     announced_to: str | None = None
     """While the journal is being told of an import's files: the last key. Nothing may change."""
     reuses_name: bool = False
-    """Whether a tenant made it under a name that another has had, whose links may still exist."""
+    """Whether another owner has had a bucket of its name, to which links may still exist."""
 
     @property
     def cors_rules(self) -> tuple[CorsRule, ...]:
