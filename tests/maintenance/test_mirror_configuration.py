@@ -3,6 +3,7 @@
 import json
 from xml.etree.ElementTree import fromstring
 
+import httpx
 import pytest
 
 import holdall
@@ -43,11 +44,16 @@ def test_what_minio_lacks_comes_from_a_server_that_has_it(server, start_server, 
     selects = {"Prefix": "a", "Tags": [{"Key": "k", "Value": "v"}], "ObjectSizeLessThan": 9}
     origin.set_lifecycle({"ID": "r", "Filter": {"And": selects}, "Expiration": {"Days": 3}})
     origin.put("open", ACL="public-read", StorageClass="STANDARD_IA")
+    origin.put("closed", ACL="public-read")
     origin.put_parts("parts", [b"only"])
     other = start_server()
     with holdall.open(other.location) as store:
         for _ in range(2):
             assert store.mirror(origin.url, verify=True)[origin.name].ok
+        origin.call("put_object_acl", Key="closed", ACL="private")
+        assert store.mirror(origin.url)[origin.name].updated == 1
+    assert httpx.get(f"{other.url}/{origin.name}/open").status_code == 200
+    assert httpx.get(f"{other.url}/{origin.name}/closed").status_code == 403
 
     def said(s3):
         at = {"Bucket": origin.name}

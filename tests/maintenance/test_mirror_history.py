@@ -99,7 +99,7 @@ def differences(theirs, ours):
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 
-def test_a_second_run_only_lists(origin, target, relay, monkeypatch):
+def test_a_second_run_downloads_nothing(origin, target, relay, monkeypatch):
     monkeypatch.setattr(limits, "PAGE", 2)
     made = [origin.put("d/a +", b"1"), origin.delete("d/a +"), origin.put("d/a +", b"2")]
     made += [origin.put("d/a +", b"3"), origin.delete("d/a +")]
@@ -109,7 +109,8 @@ def test_a_second_run_only_lists(origin, target, relay, monkeypatch):
     assert ids(target, "d/a +") == made
     relay.requests.clear()
     assert target.mirror(origin.url, delete=True) == holdall.MirrorReport(unchanged=6)
-    assert not [request for request in relay.requests if f"{origin.name}/d" in request.path]
+    asked = [request.path for request in relay.requests if f"{origin.name}/d" in request.path]
+    assert len(asked) == 4 and all("?tagging" in path for path in asked)
 
 
 def test_an_encrypted_version_is_left_and_later_takes_its_place(
@@ -231,6 +232,50 @@ def test_verify_finds_damage_and_brings_new_tags_and_holds(minio, store, tmp_pat
     info = target.stat("changed")
     assert (info.tags, info.legal_hold, info.retain_until) == ({"a": "b"}, True, LATER)
     assert list(target.mirror(origin.url, verify=True, delete=True).failed) == ["large"]
+
+
+def tag(origin, key, value):
+    origin.call("put_object_tagging", Key=key, Tagging={"TagSet": [{"Key": "a", "Value": value}]})
+
+
+def test_a_plain_run_brings_what_has_changed_in_place(minio, target, monkeypatch):
+    origin = Origin(minio, monkeypatch, locked=True)
+    old, _ = origin.put("a", Tagging="a=old"), origin.put("a")
+    origin.put("released", **HELD)
+    target.mirror(origin.url)
+    where = {"Key": "a", "VersionId": old}
+    origin.call("delete_object_tagging", **where)
+    origin.call("put_object_legal_hold", **where, LegalHold={"Status": "ON"})
+    retention = {"Mode": "GOVERNANCE", "RetainUntilDate": LATER}
+    origin.call("put_object_retention", Key="a", Retention=retention)
+    tag(origin, "a", "new")
+    assert target.mirror(origin.url) == holdall.MirrorReport(unchanged=3, updated=2)
+    new, older = target.versions("a")
+    assert (new.tags, new.retain_until) == ({"a": "new"}, LATER)
+    assert (older.tags, older.legal_hold) == ({}, True)
+    origin.call("put_object_legal_hold", Key="released", LegalHold={"Status": "OFF"})
+    assert "legal hold" in target.mirror(origin.url).failed["released"]
+    assert target.stat("released").legal_hold
+    assert target.mirror(origin.url, delete=True).ok and not target.stat("released").legal_hold
+
+
+def test_what_was_changed_here_in_place_stays(minio, target, relay, monkeypatch):
+    origin = Origin(minio, monkeypatch, locked=True)
+    for key in "here", "both", "there":
+        origin.put(key, Tagging="a=first")
+    origin.through(relay)
+    target.mirror(origin.url)
+    target.set_legal_hold("here", True)
+    for key in "here", "both":
+        target.set_tags(key, {"a": "ours"})
+    for key in "both", "there":
+        tag(origin, key, "theirs")
+    assert list(target.mirror(origin.url, delete=True).failed) == ["both"]
+    relay.before = lambda request: 403 if "/there?tagging" in request.path else None
+    assert list(target.mirror(origin.url).left_behind) == ["object tags"]
+    tags = {info.key: info.tags["a"] for info in target.list()}
+    assert tags == {"here": "ours", "both": "ours", "there": "theirs"}
+    assert target.stat("here").legal_hold
 
 
 def test_protection_that_may_not_be_read_keeps_the_version_out(minio, target, relay, monkeypatch):

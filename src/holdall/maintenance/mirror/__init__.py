@@ -9,7 +9,7 @@
     configuration.py  applying that, without overwriting what was set here
     planning.py       which versions are missing here, and where each belongs
     copying.py        staging those, and committing them in batches
-    comparing.py      `verify` and `delete`
+    comparing.py      what has changed in place, `delete` and `verify`
 
 Each version records where it came from, so a run keeps no other state, and any run resumes another.
 """

@@ -1,4 +1,4 @@
-"""`verify` and `delete`: comparing both sides, and finding what the source has deleted."""
+"""Comparing both sides: what the source has changed in place or deleted, and `verify`."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -86,8 +86,28 @@ def _is_gone(job: Job, key: str, origin: Origin) -> bool:
     return False
 
 
+def refresh(job: Job, listed: Listed, ours: Version) -> None:
+    """Ask for what a listing does not show, such as a hold that was placed after the last run."""
+    with job.naming_failure(listed.key, listed.version):
+        theirs, parts, losses = RemoteObject(job, listed).changeable()
+        wanted = replace(theirs, id=ours.id), parts, job.options.delete
+        new, left = mirrors.amended(ours, *wanted, job.context.options.clock())
+        if new != ours:
+            new, left = job.write(mirrors.amend, listed.key, *wanted)
+            with job.mutex:
+                job.report.updated += mirrors.digests(new) != mirrors.digests(ours)
+            if losses:
+                job.fail(listed.key, listed.version, f"it lacks {' and '.join(losses)}")
+        if left:
+            reason = (
+                f"the source has changed its {' and '.join(left)}: do the same here. A mirror "
+                "keeps what was changed here, and releases protection only with --delete"
+            )
+            job.fail(listed.key, listed.version, reason)
+
+
 def verify(job: Job, stage: Stage, item: tuple[Listed, Version]) -> None:
-    """Read one version on both sides. Tags and protection change in place there, and follow."""
+    """Read one version on both sides."""
     listed, ours = item
     with job.naming_failure(listed.key, listed.version):
         theirs = hashlib.sha256()
@@ -96,11 +116,6 @@ def verify(job: Job, stage: Stage, item: tuple[Listed, Version]) -> None:
                 for chunk in part.chunks:
                     theirs.update(chunk)
                     stage.advance(len(chunk))
-        if _changeable(job, ours) != _changeable(job, described.version):
-            wanted = replace(described.version, id=ours.id)
-            if not job.locked:
-                wanted = _with_protection_of(ours, wanted)
-            job.write(mirrors.amend, listed.key, wanted, job.options.delete)
         found = job.context.catalog.read(reads.fetch, job.ref, listed.key, ours.id, None)
         differences = _differences(job, listed, described, found.version)
         try:
@@ -114,30 +129,12 @@ def verify(job: Job, stage: Stage, item: tuple[Listed, Version]) -> None:
             job.fail(listed.key, listed.version, f"it lacks {' and '.join(described.losses)}")
         with job.mutex:
             job.report.verified += 1
-            job.report.updated += _changeable(job, ours) != _changeable(job, found.version)
-
-
-def _with_protection_of(ours: Version, theirs: Version) -> Version:
-    return replace(
-        theirs,
-        retain_until=ours.retain_until,
-        retention_mode=ours.retention_mode,
-        legal_hold=ours.legal_hold,
-    )
-
-
-def _changeable(job: Job, version: Version) -> dict[str, object]:
-    facts: dict[str, object] = {"tags": version.attributes.tags}
-    if job.locked:
-        facts["retention"] = version.retain_until, version.retention_mode
-        facts["legal hold"] = version.legal_hold
-    return facts
 
 
 def _differences(job: Job, listed: Listed, described: Description, ours: Version) -> list[str]:
     here, there, content = ours.attributes, described.version.attributes, ours.content
     assert content is not None
-    changeable = _changeable(job, described.version)
+    set_here, set_there = mirrors.digests(ours), mirrors.digests(described.version)
     same = {
         "id": listed.version in (NULL, ours.id),
         "time": ours.modified == listed.modified,
@@ -147,9 +144,8 @@ def _differences(job: Job, listed: Listed, described: Description, ours: Version
         "metadata": here.metadata == there.metadata,
         "headers": here.headers == there.headers,
         "storage class": here.storage_class == there.storage_class,
-        "ACL": not job.acls or here.acl == there.acl,
         "encryption": content.envelope is not None or not described.sse.required,
-        **{name: value == changeable[name] for name, value in _changeable(job, ours).items()},
+        **{part: set_here.get(part) == set_there.get(part) for part in job.changeable},
     }
     return [name for name, is_same in same.items() if not is_same]
 

@@ -74,7 +74,8 @@ class Copier:
         keeps_id = re.fullmatch(VERSION_ID, listed.version) is not None
         if listed.version != NULL and not keeps_id:
             losses.append("its id")
-        origin = Origin(listed.etag, listed.modified, listed.version, job.source.place(listed.key))
+        place, taken = job.source.place(listed.key), mirrors.digests(version)
+        origin = Origin(listed.etag, listed.modified, listed.version, place, taken)
         version = replace(
             version,
             id=listed.version if keeps_id else "",

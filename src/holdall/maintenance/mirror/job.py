@@ -12,6 +12,7 @@ from holdall.catalog import Txn
 from holdall.maintenance.jobs import Progress, Vet
 from holdall.maintenance.mirror.errors import OF_ONE_FILE
 from holdall.rules.buckets.buckets import BucketRef
+from holdall.rules.objects.mirrors import ACL, HOLD, RETENTION, TAGS
 from holdall.runtime import BlockingExecutor, Context, run
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class MirrorReport(Struct):
     deleted: int = 0
     verified: int = 0
     updated: int = 0
-    """Versions whose tags or protection `verify` brought up to date."""
+    """Versions that were here, and whose tags, ACL or protection have followed the source's."""
 
     @property
     def ok(self) -> bool:
@@ -72,6 +73,11 @@ class Job:
     tags_checked: bool = False
     incomplete: bool = False
     """Whether some version could not be read or stored."""
+
+    @property
+    def changeable(self) -> list[str]:
+        """The parts of the source's versions that can change in place."""
+        return [TAGS, *[ACL] * self.acls, *[RETENTION, HOLD] * self.locked]
 
     def write(self, rule: Callable[[Txn, BucketRef, *Args], T], *args: *Args) -> T:
         """Through an executor, so that the bucket's inspector sees what arrives."""

@@ -24,7 +24,8 @@ from holdall.maintenance.mirror.job import NULL, Job
 from holdall.maintenance.mirror.listing import Listed
 from holdall.rules.buckets import buckets
 from holdall.rules.encryption.vault import NO_SSE, Sse
-from holdall.rules.schema.records import Version
+from holdall.rules.objects import mirrors
+from holdall.rules.schema.records import Attributes, Version
 
 ATTEMPTS = 3
 """At a download that is cut off, counted from the last one that got further."""
@@ -79,6 +80,15 @@ class RemoteObject:
             raise DownloadFailed(f"its download was cut off ({error}): run again") from error
         except FlexibleChecksumError as error:
             raise ChecksumMismatch(f"its download was damaged: {error}") from error
+
+    def changeable(self) -> tuple[Version, list[str], list[str]]:
+        """What can change in place, the parts of it that could be read, and what cannot come."""
+        job, losses = self._job, list[str]()
+        tags = self._ask_for_tags(required=False)
+        said = job.options.vet(self._listed.key, Attributes(tags=tags or {}))
+        said = replace(said, acl=self._acl(losses) if job.acls else None)
+        parts = [part for part in job.changeable if tags is not None or part != mirrors.TAGS]
+        return self._protected(Version("", 0, False, None, said), {}), parts, losses
 
     def _request(self, operation: str = "get_object", **more: object) -> dict[str, Any]:
         if self._listed.version == NULL:  # Any other version never changes.
@@ -154,15 +164,19 @@ class RemoteObject:
         counted = int(answer["ResponseMetadata"]["HTTPHeaders"].get("x-amz-tagging-count", 0))
         if job.tags_checked and not counted and not self._parts:
             return {}
-        try:
-            tags = job.source.call("get_object_tagging", **self._where)["TagSet"]
-        except Refused as error:
-            if counted or not (error.is_unsupported or error.http_status == 403):
-                raise
-            tags = []
-            if not error.is_unsupported:
-                job.report.left_behind["object tags"] = str(error)
+        tags = self._ask_for_tags(required=counted > 0)
         job.tags_checked = True
+        return tags or {}
+
+    def _ask_for_tags(self, required: bool) -> dict[str, str] | None:
+        try:
+            tags = self._job.source.call("get_object_tagging", **self._where)["TagSet"]
+        except Refused as error:
+            if required or not (error.is_unsupported or error.http_status == 403):
+                raise
+            if not error.is_unsupported:
+                self._job.report.left_behind["object tags"] = str(error)
+            return None
         return {tag["Key"]: tag["Value"] for tag in tags}
 
     def _protected(self, version: Version, answer: dict[str, Any]) -> Version:

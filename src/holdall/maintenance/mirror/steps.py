@@ -1,8 +1,9 @@
 """The mirror of one bucket: configuration, versions, deletions, and lifecycle rules last."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
+from operator import call
 
 from holdall import limits
 from holdall.maintenance.jobs import Stage
@@ -27,8 +28,11 @@ def mirror_bucket(job: Job) -> MirrorReport:
     compares = (options.delete or options.verify) and configurer.knows_history
     with closing(Seen()) as seen:
         stage = Stage(options.progress, "mirroring")
-        shares = _shares(job, seen if compares else None)
-        stage.run(lambda share: Copier(job, stage, settings).copy(share), shares, options.jobs)
+
+        def copy(share: list[Missing]) -> None:
+            Copier(job, stage, settings).copy(share)
+
+        stage.run(call, _work(job, copy, seen if compares else None), options.jobs)
         complete = not job.incomplete
         if compares:  # Only now, since a listing that fails or is cut has raised.
             gone = comparing.unlisted(job, seen)
@@ -61,8 +65,10 @@ def _next_page(histories: Iterator[list[Listed]]) -> list[list[Listed]]:
     return page
 
 
-def _shares(job: Job, seen: Seen | None) -> Iterator[list[Missing]]:
-    """The missing versions, in shares of whole keys that are each worth a commit."""
+def _work(
+    job: Job, copy: Callable[[list[Missing]], None], seen: Seen | None
+) -> Iterator[Callable[[], None]]:
+    """Refresh each version that is here, and copy the others in shares of whole keys."""
     share: list[Missing] = []
     for theirs, planned in _plans(job):
         key = theirs[0].key
@@ -76,12 +82,15 @@ def _shares(job: Job, seen: Seen | None) -> Iterator[list[Missing]]:
             seen.add(key, (listed.version for listed in theirs))
             origins = (mirrors.origin_of(version) for _, version in planned.present)
             seen.add(key, (origin.version for origin in origins if origin))
+        for listed, version in planned.present:
+            if not listed.is_marker:
+                yield partial(comparing.refresh, job, listed, version)
         share += planned.missing
         if len(share) >= BATCH or sum(one.listed.size for one in share) >= BATCH_BYTES:
-            yield share
+            yield partial(copy, share)
             share = []
     if share:
-        yield share
+        yield partial(copy, share)
 
 
 def _to_verify(job: Job) -> Iterator[tuple[Listed, Version]]:

@@ -1,10 +1,11 @@
 """Versions that are mirrored from another store, and keep the ids, times and order of that one."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from holdall import limits
@@ -22,6 +23,9 @@ from holdall.rules.schema.records import BucketRecord, Content, Origin, Protecti
 from holdall.rules.schema.serials import next_id
 from holdall.rules.storage import blobs, bodies
 from holdall.rules.storage.bodies import Staged
+
+TAGS, ACL, RETENTION, HOLD = "tags", "ACL", "retention", "legal hold"
+"""The parts of a version that can change in place, with nothing in a listing to show it."""
 
 
 class Body(Struct, frozen=True):
@@ -71,22 +75,63 @@ def add(txn: Txn, ref: BucketRef, arrivals: Sequence[Arrival]) -> None:
         _add(versions.settled(txn, bucket, arrival.key), arrival)
 
 
-def amend(txn: Txn, ref: BucketRef, key: str, theirs: Version, release: bool) -> None:
-    """Take over tags and protection. Only with `release` is any protection given up."""
-    stack = versions.settled(txn, buckets.writable(txn, ref), key)
-    old = versions.require(stack, theirs.id)
-    new = replace(
-        old,
-        attributes=replace(old.attributes, tags=theirs.attributes.tags),
-        legal_hold=theirs.legal_hold or (old.legal_hold and not release),
-    )
-    binding = old.retention_mode == "compliance" and txn.now < (old.retain_until or 0)
+def digests(version: Version) -> dict[str, bytes]:
+    """Of those of its changeable parts that are set."""
+    parts = {
+        TAGS: sorted(version.attributes.tags.items()),
+        ACL: version.attributes.acl,
+        RETENTION: version.retain_until and (version.retain_until, version.retention_mode),
+        HOLD: version.legal_hold,
+    }
+    return {
+        name: hashlib.blake2b(msgpack.encode(value), digest_size=8).digest()
+        for name, value in parts.items()
+        if value
+    }
+
+
+def amended(
+    old: Version, theirs: Version, parts: Collection[str], release: bool, now: float
+) -> tuple[Version, list[str]]:
+    """The version with these parts of the source's, and those that changed there and did not come.
+
+    Protection always grows. Anything else follows only until it is changed here, and protection is
+    given up only with `release`.
+    """
+    origin, here, there = origin_of(old), digests(old), digests(theirs)
+    taken = origin.taken if origin else {}
+    follows = {part for part in parts if here.get(part) == taken.get(part)}
+    new, said = old, old.attributes
+    if TAGS in follows:
+        said = replace(said, tags=theirs.attributes.tags)
+    if ACL in follows:
+        said = replace(said, acl=theirs.attributes.acl)
+    if HOLD in parts and (theirs.legal_hold or (release and HOLD in follows)):
+        new = replace(new, legal_hold=theirs.legal_hold)
+    binding = old.retention_mode == "compliance" and now < (old.retain_until or 0)
     longer = (theirs.retain_until or 0) >= (old.retain_until or 0)
     grows = longer and (theirs.retention_mode == "compliance" or not binding)
-    if grows or (release and not binding):
+    if RETENTION in parts and (grows or (release and RETENTION in follows and not binding)):
         new = replace(new, retain_until=theirs.retain_until, retention_mode=theirs.retention_mode)
+    here = digests(replace(new, attributes=said))
+    agreed = {part for part in parts if here.get(part) == there.get(part)}
+    left = [part for part in parts if part not in agreed and there.get(part) != taken.get(part)]
+    if origin is not None:
+        taken = {part: one for part, one in taken.items() if part not in agreed}
+        taken |= {part: one for part, one in there.items() if part in agreed}
+        said = replace(said, origin=replace(origin, taken=taken))
+    return replace(new, attributes=said), left
+
+
+def amend(
+    txn: Txn, ref: BucketRef, key: str, theirs: Version, parts: Collection[str], release: bool
+) -> tuple[Version, list[str]]:
+    stack = versions.settled(txn, buckets.writable(txn, ref), key)
+    old = versions.require(stack, theirs.id)
+    new, left = amended(old, theirs, parts, release, txn.now)
     if new != old:
         stack.rewrite(old, new)
+    return new, left
 
 
 def remove(txn: Txn, ref: BucketRef, key: str, version_id: str) -> bool:

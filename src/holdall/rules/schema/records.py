@@ -217,6 +217,8 @@ class Origin(Struct, array_like=True, frozen=True):
     """Its id there."""
     place: bytes = b""
     """A hash of the source's endpoint, bucket and key. Only that source may delete the version."""
+    taken: dict[str, bytes] = {}
+    """A hash of each part that can change in place, as it last came. None for one that is unset."""
 
 
 class Attributes(Struct, array_like=True, frozen=True):
