@@ -1,7 +1,7 @@
 import asyncio
 import gc
 import io
-from contextlib import ExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 
 import anyio
 import pyarrow as pa
@@ -186,6 +186,70 @@ def in_an_async_file(bucket):
     asyncio.run(write())
 
 
+def in_an_async_exit_stack(bucket):
+    async def write():
+        async with AsyncExitStack() as stack:
+            file = await bucket.aio.open("a", "wb")
+            stack.push_async_callback(file.close)
+            stack.callback(lambda: 1 / 0)
+            await file.write(b"half")
+
+    asyncio.run(write())
+
+
+def under_a_wrapper_that_fails(bucket):
+    with ExitStack() as stack:
+        stack.enter_context(io.TextIOWrapper(bucket.open("a", "wb"), "utf-8")).write("half")
+        stack.callback(lambda: 1 / 0)
+
+
+@pytest.mark.parametrize(
+    "fail",
+    [
+        in_anyio,
+        in_an_exit_stack,
+        in_an_async_exit_stack,
+        under_a_wrapper_that_fails,
+        on_another_thread,
+    ],
+)
+def test_a_close_that_is_handed_on_after_a_failure_stores_nothing(disk_store, fail):
+    bucket = disk_store.create_bucket("docs")
+    bucket.put("a", b"old")
+    with pytest.raises(ZeroDivisionError, match="'a' was closed after this, and is not stored"):
+        fail(bucket)
+    assert bucket.get("a") == b"old"
+
+
+def test_a_writer_that_is_dropped_stores_nothing(disk_store):
+    bucket = disk_store.create_bucket("docs")
+    with pytest.warns(RuntimeWarning, match="'a' was closed only by a finalizer"):
+        with suppress(ZeroDivisionError):
+            in_a_dropped_parquet_writer(bucket)
+        gc.collect(1)
+    assert not bucket.exists("a")
+
+
+def test_with_no_failure_a_close_that_is_handed_on_stores_the_file(disk_store):
+    bucket = disk_store.create_bucket("docs")
+
+    class Farewell:
+        def __del__(self):
+            bucket.open("finalizer", "wb").close()
+
+    async def write():
+        async with anyio.wrap_file(bucket.open("anyio", "w")) as file:
+            await file.write("whole")
+
+    anyio.run(write)
+    Farewell()
+    with ExitStack() as stack:
+        stack.callback(bucket.open("suppressed", "wb").close)
+        stack.enter_context(suppress(ZeroDivisionError))
+        stack.callback(lambda: 1 / 0)
+    assert [info.key for info in bucket.list()] == ["anyio", "finalizer", "suppressed"]
+
+
 @pytest.mark.parametrize(
     "settings",
     [
@@ -196,17 +260,7 @@ def in_an_async_file(bucket):
     ],
     ids=["no bin", "short bin", "one version", "suspended"],
 )
-@pytest.mark.parametrize(
-    "fail",
-    [
-        in_anyio,
-        in_a_dropped_parquet_writer,
-        in_an_exit_stack,
-        in_a_handler_that_raises_again,
-        on_another_thread,
-        in_an_async_file,
-    ],
-)
+@pytest.mark.parametrize("fail", [in_a_handler_that_raises_again, in_an_async_file])
 def test_a_failure_that_the_close_cannot_see_leaves_the_old_file_in_the_bin(clock, fail, settings):
     with holdall.open("memory://", clock=clock, cleanup_interval=None) as store:
         bucket = store.create_bucket("docs", versioning="versioning" in settings)
@@ -214,7 +268,6 @@ def test_a_failure_that_the_close_cannot_see_leaves_the_old_file_in_the_bin(cloc
         bucket.put("a", LARGE)
         with suppress(ZeroDivisionError):
             fail(bucket)
-        gc.collect(1)
         assert bucket.get("a") != LARGE
         clock.now += DAY - 1
         store.sweep(now=True)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 from holdall import limits
 from holdall.errors import InvalidArgument
 from holdall.info import FileInfo
+from holdall.library.closing import sees_caller
 from holdall.library.reading import AsyncReader, Reader
 from holdall.library.writing import AsyncWriter, Writer
 
@@ -65,6 +66,7 @@ class TextWriter(io.TextIOWrapper):
     """A text file that is stored when it is closed, and not at all after an exception."""
 
     mode = "w"
+    close = sees_caller(io.TextIOWrapper.close)
 
     def __init__(self, file: Writer, text: TextFormat) -> None:
         # Text that waited here would not count as progress against `upload_timeout`.

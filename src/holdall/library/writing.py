@@ -6,7 +6,6 @@ that it cannot see, so the version that it replaces is kept in the bin.
 
 import io
 import os
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Coroutine
@@ -20,6 +19,7 @@ from holdall.bodies.puts import PutWriter
 from holdall.bodies.sources import Bytes
 from holdall.errors import InvalidArgument
 from holdall.info import FileInfo
+from holdall.library.closing import DROPPED, failure, sees_caller
 from holdall.rules.objects import writes
 from holdall.runtime import run
 from holdall.telemetry import observed_as
@@ -46,7 +46,7 @@ class AsyncWriter:
         self._failed = False
         self._storing = False
         self._in_use = threading.Lock()
-        self._handled_at_opening = sys.exception()
+        self._handled_at_opening = failure()
         self._process = os.getpid()
 
     async def write(self, data: Bytes) -> int:
@@ -76,7 +76,7 @@ class AsyncWriter:
         A wrapper such as `io.TextIOWrapper`, or a `finally`, closes a half-written file too. This
         looks at once, since the task that awaits the close may not be the one that failed.
         """
-        error = sys.exception()
+        error = failure()
         if self.closed or error is None or error is self._handled_at_opening:
             return self._finish(keep_replaced=True)
         return self._discard(error)
@@ -109,6 +109,9 @@ class AsyncWriter:
             warnings.warn(f"{key!r} {cause}, and is not stored", RuntimeWarning, stacklevel=2)
 
     async def _discard(self, error: BaseException) -> None:
+        if error is DROPPED:
+            self._warn("was closed only by a finalizer")
+            return await self.abort()
         await self.__aexit__(type(error))
         error.add_note(f"{self._put.request.key!r} was closed after this, and is not stored")
         raise error
@@ -193,6 +196,7 @@ class Writer(_BinaryFile):
     def tell(self) -> int:
         return self._inner.tell() + (BUFFER_BYTES - self._room if self._room else 0)
 
+    @sees_caller
     def close(self) -> None:
         if self._wrapper_dropped:
             self._wrapper_dropped = False

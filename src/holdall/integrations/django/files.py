@@ -14,6 +14,7 @@ from django.core.files import File
 
 import holdall
 from holdall import ABSENT
+from holdall.library.closing import sees_caller
 from holdall.limits import CHUNK_BYTES
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class StoredFile(File):  # type: ignore[type-arg]
             self.seek(0)
         return self
 
+    @sees_caller
     def close(self) -> None:
         super().close()
         writer, self._writer = self._writer, None

@@ -8,6 +8,7 @@ from fsspec.compression import compr
 from fsspec.spec import AbstractBufferedFile
 
 import holdall
+from holdall.library.closing import sees_caller
 
 
 class Reader(holdall.Reader):
@@ -68,6 +69,7 @@ class Compressing(io.BufferedIOBase):
     def __getattr__(self, name: str) -> Any:
         return getattr(self._file, name)
 
+    @sees_caller
     def close(self) -> None:
         try:
             self._codec.close()
