@@ -109,6 +109,10 @@ class Options:
     clock: Callable[[], float] = time.time
 
     @property
+    def inspects(self) -> bool:
+        return self.inspector is not None or self.inspect_url is not None
+
+    @property
     def master_keys(self) -> list[bytes]:
         return parse_keys(self.encryption_key, "encryption_key") if self.encryption_key else []
 

@@ -232,7 +232,7 @@ class BodyWriter:
         if self._bucket is None:
             return approved, None, False
         bucket = buckets.readable(txn, self._bucket)
-        if self._executor.context.inspecting is None:
+        if not self._executor.options.inspects:
             verdicts.require_not_inspected(bucket)
         return approved, in_flight.limit(txn, self._bucket), bucket.settings.dedupe
 

@@ -9,16 +9,17 @@ from collections.abc import Awaitable, Callable, Collection
 from concurrent.futures import Future
 from typing import Any, TypeVar, cast
 
+from holdall.bodies import content_types
 from holdall.catalog import Hint, Txn
 from holdall.errors import NotInspected, Rejected
 from holdall.library.inspect_url import HttpInspector
 from holdall.library.reading import AsyncReader, Reader
 from holdall.options import Inspector, Options
-from holdall.rules.buckets import verdicts
+from holdall.rules.buckets import quotas, verdicts
 from holdall.rules.buckets.verdicts import Candidate, NeedsVerdicts
 from holdall.rules.objects.reads import Found
 from holdall.rules.schema import layout
-from holdall.rules.schema.records import BlobState
+from holdall.rules.schema.records import BlobState, BucketRecord
 from holdall.rules.storage import blobs
 from holdall.runtime import BlockingExecutor, Context, Executor
 
@@ -39,14 +40,14 @@ def attach(context: Context) -> None:
         inspector: Inspector | None = HttpInspector(options.inspect_url, options.inspect_timeout)
     else:
         inspector = options.inspector
-    if inspector is not None:
-        context.inspecting = _Inspection(inspector, options.inspect_timeout).write
+    context.inspecting = _Inspection(inspector, options.inspect_timeout).write
 
 
 class _Inspection:
-    def __init__(self, inspector: Inspector, timeout: float) -> None:
+    def __init__(self, inspector: Inspector | None, timeout: float) -> None:
         self._inspector = inspector
-        self._is_async = any(map(inspect.iscoroutinefunction, (inspector, inspector.__call__)))  # type: ignore[operator]
+        called = inspector, getattr(inspector, "__call__", None)  # noqa: B004
+        self._is_async = any(map(inspect.iscoroutinefunction, called))
         self._timeout = timeout
         self._overdue: list[threading.Thread] = []
 
@@ -56,23 +57,28 @@ class _Inspection:
         rule: Callable[..., T],
         args: tuple[Any, ...],
         reads: Collection[Hint],
+        candidates: Collection[Candidate],
     ) -> T:
         approvals: set[bytes] = set()
 
         def approved(txn: Txn) -> T:
-            if approvals:
-                verdicts.approve(txn, approvals)
+            verdicts.approve(txn, approvals)
             return rule(txn, *args)
 
         for _ in range(ROUNDS):
+            for candidate in candidates:
+                if self._inspector is None and not candidate.of_type:
+                    verdicts.require_not_inspected(candidate.bucket)
+                if (found := await _find(executor, candidate)) is not None:
+                    if candidate.of_type:
+                        await _judge_type(executor, found, candidate.bucket)
+                    else:
+                        await self._judge(executor, found)
+                    approvals.add(candidate.approval)
             try:
                 return await executor.commit(approved, (), reads)
             except NeedsVerdicts as refusal:
                 candidates = refusal.candidates
-            for candidate in candidates:
-                if (found := await _find(executor, candidate)) is not None:
-                    await self._judge(executor, found)
-                    approvals.add(candidate.approval)
         raise NotInspected("the files kept changing while they were inspected: try again")
 
     async def _judge(self, executor: Executor, found: Found) -> None:
@@ -109,10 +115,12 @@ class _Inspection:
         self, reader: AsyncReader, executor: Executor
     ) -> tuple[Future[Any], threading.Thread | None]:
         """An async inspector runs on the caller's loop if there is one, and others on a thread."""
+        inspector = self._inspector
+        assert inspector is not None
 
         async def on_a_loop() -> Any:
             async with asyncio.timeout(2 * self._timeout):  # By then, nobody waits for it.
-                return await cast(Awaitable[object], self._inspector(reader))
+                return await cast(Awaitable[object], inspector(reader))
 
         if self._is_async and not isinstance(executor, BlockingExecutor):
             return asyncio.run_coroutine_threadsafe(on_a_loop(), asyncio.get_running_loop()), None
@@ -124,7 +132,7 @@ class _Inspection:
                 if self._is_async:
                     outcome.set_result(asyncio.run(on_a_loop()))
                 else:
-                    outcome.set_result(self._inspector(Reader(reader)))
+                    outcome.set_result(inspector(Reader(reader)))
             except BaseException as error:
                 outcome.set_exception(error)
 
@@ -134,9 +142,17 @@ class _Inspection:
         return outcome, thread
 
 
+async def _judge_type(executor: Executor, found: Found, bucket: BucketRecord) -> None:
+    async with AsyncReader(executor, found) as reader:
+        head = await reader.read(content_types.SAMPLE_BYTES)
+    said = found.version.attributes
+    _, shown = content_types.describe(found.key, said, head)
+    quotas.admit(bucket, found.key, found.content.size, said.content_type, shown)
+
+
 async def _find(executor: Executor, candidate: Candidate) -> Found | None:
     """What a reader needs. `None` if the candidate is a copy of what has been deleted since."""
-    bucket, key, version, pieces, _, uncommitted = candidate
+    bucket, key, version, pieces, _, uncommitted, _ = candidate
     content, inline, checks = version.content, None, None
     assert content is not None
     if content.inline_checksum is not None:

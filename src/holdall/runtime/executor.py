@@ -19,6 +19,7 @@ from holdall.catalog import Catalog, Hint, Txn, Write
 from holdall.catalog.cache import Assumed, CacheMiss
 from holdall.catalog.catalog import Read
 from holdall.errors import InvalidArgument, ReadOnly, Unavailable
+from holdall.rules.buckets.verdicts import NeedsVerdicts
 from holdall.runtime.context import Context
 
 T = TypeVar("T")
@@ -165,16 +166,21 @@ class Executor:
                     raise
         return attempt.confirmed is not False
 
-    def write(
+    async def write(
         self, rule: Callable[[Txn, *Args], T], *args: *Args, reads: Collection[Hint] = ()
-    ) -> Coroutine[Any, Any, T]:
+    ) -> T:
         """Run a rule in the next group, and return once that is durable.
 
-        A rule that brings content into a bucket with `inspect` is run again after the inspection.
+        A rule that brings in content which must be read first is run again after that.
         """
-        if self.context.inspecting is not None:
-            return self.context.inspecting(self, rule, args, reads)
-        return self.commit(rule, args, reads)
+        try:
+            return await self.commit(rule, args, reads)
+        except NeedsVerdicts as refusal:
+            if (inspecting := self.context.inspecting) is None:
+                raise
+            candidates = refusal.candidates
+        result: T = await inspecting(self, rule, args, reads, candidates)
+        return result
 
     def commit(
         self, rule: Callable[..., T], args: tuple[Any, ...], reads: Collection[Hint]

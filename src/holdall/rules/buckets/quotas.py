@@ -6,7 +6,7 @@ from holdall import limits
 from holdall.catalog import Txn
 from holdall.errors import QuotaExceeded, TooLarge
 from holdall.info import Usage
-from holdall.rules.buckets import allowed_types, usage
+from holdall.rules.buckets import allowed_types, usage, verdicts
 from holdall.rules.objects import bin, upload_cleanup, versions
 from holdall.rules.schema.layout import BucketTask
 from holdall.rules.schema.records import BucketRecord, Counters, Version
@@ -32,9 +32,11 @@ def admit(
         allowed_types.admit(bucket, content_type, shown)
 
 
-def admit_version(bucket: BucketRecord, key: str, version: Version) -> None:
+def admit_version(txn: Txn, bucket: BucketRecord, key: str, version: Version) -> None:
     shown = version.content.shown if version.content else None
     admit(bucket, key, version.size, version.attributes.content_type, shown)
+    if shown is None and version.size and bucket.settings.allowed_types is not None:
+        verdicts.note_unexamined(txn, bucket, key, version)
 
 
 def is_placeholder(key: str, size: int) -> bool:

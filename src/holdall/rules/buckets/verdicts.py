@@ -6,6 +6,9 @@ executor has that inspected, outside the write lock, and runs the rule again wit
 
 An approval is a digest of the bucket, the key, the bytes and the attributes. If any of them is
 different in the second run, that run is refused too.
+
+Format 1 did not record what type a body's first bytes show. So `allowed_types` has such a body read
+in the same way.
 """
 
 import hashlib
@@ -31,6 +34,8 @@ class Candidate(NamedTuple):
     approval: bytes
     uncommitted: dict[bytes, bytes]
     """The records that reading it takes, and that went with the rule's refusal."""
+    of_type: bool
+    """Whether it is to be judged by the allowed types, and not by the inspector."""
 
 
 class NeedsVerdicts(NotInspected):
@@ -47,6 +52,7 @@ class _Arrival(NamedTuple):
     key: str
     version: Version
     pieces: list[Piece] | None
+    of_type: bool = False
 
 
 class _Resident(NamedTuple):
@@ -60,6 +66,10 @@ def note_arrival(
     """`pieces` are those of a version that has no body yet."""
     if bucket.settings.inspect and version.content is not None:
         _note(txn, _Arrival(bucket, key, version, pieces))
+
+
+def note_unexamined(txn: Txn, bucket: BucketRecord, key: str, version: Version) -> None:
+    _note(txn, _Arrival(bucket, key, version, None, of_type=True))
 
 
 def note_source(txn: Txn, bucket: BucketRecord, version: Version) -> None:
@@ -85,7 +95,7 @@ def enforce(txn: Txn) -> None:
         if isinstance(note, _Resident):
             residents.add(note)
         elif isinstance(note, _Arrival) and (content := note.version.content) is not None:
-            if (note.bucket.id, content.body) in residents:
+            if (note.bucket.id, content.body) in residents and not note.of_type:
                 continue
             candidate = _candidate(txn, note, content)
             if candidate is not None and candidate.approval not in approved:
@@ -117,7 +127,7 @@ def approval_of(bucket: BucketRecord, key: str, version: Version, pieces: list[P
 
 def _candidate(txn: Txn, arrival: _Arrival, content: Content) -> Candidate | None:
     """`None` if the same rule has deleted the body again."""
-    bucket, key, version, pieces = arrival
+    bucket, key, version, pieces, of_type = arrival
     records = []
     if content.inline_checksum is not None:
         if txn.get(layout.body(content.body)) is None:
@@ -129,8 +139,8 @@ def _candidate(txn: Txn, arrival: _Arrival, content: Content) -> Candidate | Non
         pages = range(-(-piece.blocks // piece.page))
         records += (layout.check_page(piece.blob, page) for page in pages)
     uncommitted = {record: txn.get(record) or b"" for record in records if record in txn.changes}
-    approval = approval_of(bucket, key, version, pieces)
-    return Candidate(bucket, key, version, pieces, approval, uncommitted)
+    approval = approval_of(bucket, key, version, pieces) + b"type" * of_type
+    return Candidate(bucket, key, version, pieces, approval, uncommitted, of_type)
 
 
 def _no_inspector(bucket: BucketRecord) -> str:

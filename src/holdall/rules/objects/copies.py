@@ -158,7 +158,7 @@ def _carry(origin: Stack, stack: Stack, cause: Cause) -> None:
 
 def _with_defaults(stack: Stack, version: Version) -> Version:
     txn, bucket = stack.txn, stack.bucket
-    quotas.admit_version(bucket, stack.key, version)
+    quotas.admit_version(txn, bucket, stack.key, version)
     retain_until, retention_mode = writes.retention(txn, bucket, Protection())
     return replace(
         version,

@@ -150,7 +150,7 @@ def _add(stack: Stack, arrival: Arrival) -> None:
     if arrival.body is not None:
         version = _with_defaults(txn, bucket, version, arrival.locked)
         version = replace(version, content=_content(stack, arrival.body))
-        quotas.admit_version(bucket, stack.key, version)
+        quotas.admit_version(txn, bucket, stack.key, version)
     if version.null:
         _free_null(stack, version)
     newer = list(islice(_newer(stack, version, arrival.below), limits.BATCH_OPERATIONS + 1))

@@ -81,7 +81,7 @@ def _bring_back(stack: Stack, binned: Binned, replacing: bool) -> FileInfo:
             current=current.id,
         )
     version = replace(bin.take(txn, bucket, binned), null=not bucket.versioned)
-    quotas.admit_version(bucket, stack.key, version)
+    quotas.admit_version(txn, bucket, stack.key, version)
     verdicts.note_source(txn, bucket, version)
     if current is not None and current.null and not bucket.settings.versioning:
         versions.destroy(stack, current, REPLACED, keep=True)

@@ -141,6 +141,8 @@ def write(
         legal_hold=request.protection.legal_hold,
         copied_from=copied_from,
     )
+    if content.shown is None and content.body:  # Format 1 stored it. A dry run has no body.
+        quotas.admit_version(txn, bucket, stack.key, version)
     return versions.add(stack, version, request.cause, keep=request.keep_replaced)
 
 
