@@ -126,7 +126,49 @@ def test_a_move_is_forgotten_once_no_history_is_older(store, place, clock):
         pass_later(store, place, clock, days * DAY)
         pass_later(store, place, clock)
         store.sweep()
-        assert len(records(store, layout.MOVES)) == kept
+        assert moves_kept(store) == kept
+
+
+def moves_kept(store):
+    return sum(b"hers/" in value for value in records(store, layout.MOVES).values())
+
+
+@pytest.mark.parametrize("how", ["dead", "forgotten"])
+def test_a_backup_that_stopped_holds_no_move_back_and_still_loses_what_is_erased(
+    store, place, clock, tmp_path, how
+):
+    docs = store.create_bucket("docs")
+    docs.put("incoming", BODIES["blob"])
+    docs.put("other", b"stays")
+    pass_later(store, place, clock)
+    move_in_and_delete(store, docs, "incoming")
+    if how == "forgotten":
+        store.forget_backup(place)
+    clock.now += 61 * DAY
+    store.sweep()
+    assert moves_kept(store) == 0
+    first, _ = pass_later(store, place, clock)
+    assert has_secret(place)
+    docs.erase("hers/")
+    pass_later(store, place, clock)
+    assert not has_secret(place)
+    assert restored_files(place, first, tmp_path / "restored", clock) == {"other": b"stays"}
+    assert store.check().ok
+
+
+def test_an_old_instant_that_lacks_no_forgotten_move_outlasts_an_erasure(store, place, clock):
+    docs = store.create_bucket("docs")
+    docs.put("incoming", b"stays")
+    docs.move("incoming", "other")
+    clock.now += 8 * DAY
+    store.sweep()
+    then, _ = pass_later(store, place, clock)
+    clock.now += 99 * DAY
+    docs.delete("other")
+    docs.erase("hers/")
+    pass_later(store, place, clock)
+    with holdall.open(place, at=then) as backup:
+        assert backup.bucket("docs").get("other") == b"stays"
 
 
 def test_files_that_shared_a_body_go_if_all_were_moved_in(store, place, clock):

@@ -168,6 +168,7 @@ def _advance(
         "taken": copy.taken,
         "passes": history.newest,
         "since": history.since,
+        "keep": history.keep,
     }
     if damage is not None or not copy.damaged:
         fields["error"] = damage and str(damage)

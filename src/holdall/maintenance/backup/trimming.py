@@ -26,6 +26,9 @@ def own_step(store: Context) -> bool:
 
 def _erase(copy: Context, run: str) -> None:
     catalog = copy.catalog
+    catalog.write(erasing.give_up_unsearchable, run)
+    while catalog.read(history.is_trim_due):
+        catalog.write(history.trim_some, run)
     erased = catalog.read(erasing.begin)
     start: bytes | None
     for by_name in (True, False):

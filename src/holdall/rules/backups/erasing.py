@@ -95,6 +95,16 @@ def pending(txn: Txn) -> list[Erasure]:
     return found
 
 
+def give_up_unsearchable(txn: Txn, run: str) -> None:
+    """Have the trim take the instants from before a forgotten move, if they are past `keep`."""
+    if (kept := holds.renew(txn, run).history) is None:
+        return
+    lacking = [_last_before(txn, *one.forgotten) for one in pending(txn) if one.forgotten]
+    old = next((one.number for one in history.instants(txn, txn.now - kept.keep)), -1)
+    if (last := min(old, max(lacking, default=-1))) > kept.unsearchable:
+        holds.update(txn, history=replace(kept, unsearchable=last))
+
+
 def begin(txn: Txn) -> Erased:
     start, end = layout.under(layout.BUCKET_NAMES)
     kept = txn.walk(undo.bound(start), undo.bound(end), 64, damaged=True)

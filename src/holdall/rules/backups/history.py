@@ -118,6 +118,9 @@ def _trimming(txn: Txn, record: StoreRecord, history: History) -> History | None
         return None
     now = max(txn.now, (copy and copy.taken) or 0)
     first = _first_encrypted(txn, history, promoted=copy is None)
+    if first is None and history.oldest <= history.unsearchable:
+        later = takewhile(lambda one: one.number > history.unsearchable, instants(txn))
+        first = min(later, default=None)
     if first is None and not 0 <= now - history.trimmed < history.keep / TRIMS:
         first = next(instants(txn, now - history.keep), None)
     if first is None or first.number <= history.oldest:

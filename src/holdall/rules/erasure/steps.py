@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from holdall import limits
 from holdall.catalog import Txn
 from holdall.errors import Protected
+from holdall.rules.backups import moves
 from holdall.rules.buckets import buckets
 from holdall.rules.buckets.buckets import BucketRef
 from holdall.rules.erasure import erasures, files, traces
@@ -107,7 +108,7 @@ def _conclude(txn: Txn, job: Job) -> Job:
     counts = job.versions, job.uploads, job.copies
     digest, found = digest_of(salt, path), job.found or any(counts)
     erasure = Erasure(serial, txn.now, salt, len(path), digest, job.serial, *counts, found)
-    ERASURE.put(txn, layout.erasure(serial), erasure)
+    ERASURE.put(txn, layout.erasure(serial), replace(erasure, forgotten=moves.last_forgotten(txn)))
     log.forget_keys(txn)  # A backup has yet to see what was changed in the journal itself.
     txn.actor = job.actor
     events.emit(txn, "erased", _bucket(txn, job), versions=job.versions)

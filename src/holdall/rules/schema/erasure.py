@@ -73,6 +73,8 @@ class Erasure(Struct, frozen=True):
     copies: int
     found: bool = False
     """Whether the store had any trace of the files."""
+    forgotten: tuple[float, int] | None = None
+    """The time and position of the last `Move` that had been trimmed."""
 
     def covers(self, bucket: str, key: str) -> bool:
         """Whether it erased this name. For a `copied_from`, split that at its first slash."""

@@ -59,6 +59,8 @@ class History(Struct, frozen=True):
     """During a trim: the record to go on from."""
     erased: int = -1
     """Instants up to this one may lack files that were erased later."""
+    unsearchable: int = -1
+    """Instants up to this one may hold erased files under names that are forgotten, and must go."""
 
 
 class Parent(Struct, frozen=True):
@@ -89,6 +91,7 @@ class Backup(Struct, frozen=True):
     held_until: float = 0
     error: str | None = None
     """Why the last attempt failed, or what it left out."""
+    keep: float = 0
 
 
 class Scrub(Struct, frozen=True):
