@@ -190,6 +190,36 @@ def test_one_that_falls_off_the_end_says_so_and_goes_on(disk_store, clock, recei
     assert "missed 3 changes" in caplog.text
 
 
+@pytest.mark.parametrize("status", [200, 500], ids=["taken", "needs a record"])
+def test_one_in_s3s_format_says_so_too(disk_store, clock, receiver, status):
+    store, docs = disk_store, disk_store.create_bucket("docs")
+    hook(store, receiver, format="s3")
+    docs.put("lost", b"")
+    clock.now += 8 * DAY
+    store.sweep()
+    receiver.script.append(status)
+    deliver(store)
+    wait_until(lambda: receiver.posts, "the notice")
+    assert (receiver.posts[0].body["Records"], receiver.posts[0].body["gap"]) == ([], True)
+    docs.put("kept", b"")
+    wait_until(lambda: status == 200 or store.webhooks.get("hook").failures, "the failure")
+    clock.now += 1
+    assert receiver.events("kept") == [("ObjectCreated:Put", "kept")]
+    assert [post.body.get("gap") for post in receiver.posts[1:]] == [status == 500 or None]
+
+
+def test_one_that_missed_only_what_it_leaves_out_has_no_gap(disk_store, clock, receiver):
+    store, docs, other = disk_store, *map(disk_store.create_bucket, ("docs", "other"))
+    hook(store, receiver, bucket="docs")
+    other.put("a", b"")
+    clock.now += 8 * DAY
+    store.sweep()
+    docs.put("kept", b"")
+    deliver(store)
+    assert receiver.wait_for("kept") == ["kept"]
+    assert len(receiver.posts) == 1 and caught_up(store).missed == 0
+
+
 def test_an_idle_store_writes_nothing(store, docs, receiver):
     hook(store, receiver)
     hook(store, receiver, "quiet", bucket="other")

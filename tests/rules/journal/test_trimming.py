@@ -1,6 +1,7 @@
 import pytest
 
 import holdall
+from holdall import actors
 from holdall.rules.journal import consumers
 from holdall.rules.schema import layout
 from tests.support.feed import brief, now
@@ -112,10 +113,48 @@ FILTERS = [
     {"bucket": "docs", "key": "in/deep/a"},
     {"kinds": ["deleted", "moved"]},
     {"actor": "nobody"},
+    {"bucket": "docs", "kinds": ["updated"]},
 ]
 
 
 @pytest.mark.parametrize("wanted", FILTERS)
+def test_a_reader_that_stayed_away_and_cannot_write_keeps_its_cursor(
+    disk_store, clock, tmp_path, wanted
+):
+    store, docs, other = disk_store, *map(disk_store.create_bucket, ("docs", "other"))
+    docs.put("in/deep/a", b"")
+    other.put("a", b"")
+    cursor = now(store)
+    docs.put("in/other", b"")
+    other.update("a", metadata={"a": "b"})
+    a_week_passes(store, clock)
+    with holdall.open(tmp_path / "store", read_only=True, clock=clock) as reader:
+        assert not list(reader.changes(after=cursor, **wanted))
+        docs.update("in/deep/a", metadata={"a": "b"})
+        acting = actors.current.set(actors.Actor("key", "nobody"))
+        docs.delete("in/deep/a")
+        actors.current.reset(acting)
+        assert list(reader.changes(after=cursor, **wanted))
+        a_week_passes(store, clock)
+        with pytest.raises(holdall.CursorExpired):
+            list(reader.changes(after=cursor, **wanted))
+
+
+def test_a_cursor_that_a_restore_lost_stays_expired_once_it_is_trimmed(disk_store, clock, tmp_path):
+    docs = disk_store.create_bucket("docs")
+    shared = now(disk_store)
+    disk_store.restore_to(tmp_path / "restored")
+    docs.put("lost", b"")
+    with holdall.open(tmp_path / "restored", clock=clock, cleanup_interval=None) as restored:
+        for key in "abc":
+            restored.create_bucket("other", exist_ok=True).put(key, b"")
+        a_week_passes(restored, clock)
+        assert not list(restored.changes(after=shared, bucket="docs"))
+        with pytest.raises(holdall.CursorExpired):
+            list(restored.changes(after=now(disk_store), bucket="docs"))
+
+
+@pytest.mark.parametrize("wanted", [{"bucket": "docs", "prefix": "in/d"}, {"prefix": "in/deep/"}])
 def test_a_reader_that_keeps_asking_keeps_its_cursor_through_any_quiet(disk_store, clock, wanted):
     store, docs = disk_store, disk_store.create_bucket("docs")
     cursor = now(store)
@@ -138,7 +177,7 @@ def test_a_reader_that_keeps_asking_keeps_its_cursor_through_any_quiet(disk_stor
 
 def test_so_does_one_that_waits(disk_store, clock, monkeypatch):
     store, docs = disk_store, disk_store.create_bucket("docs")
-    wanted, waits = {"bucket": "docs", "key": "mine"}, []
+    wanted, waits = {"bucket": "docs", "prefix": "mine"}, []
 
     async def days_pass(*_):
         waits.append(docs.put("other" if len(waits) < 5 else "mine", b"%d" % len(waits)))

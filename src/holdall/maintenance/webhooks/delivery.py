@@ -127,8 +127,8 @@ class Delivery:
         webhook, destination, state, point, page = work
         cursor, delivered = point.cursor, False
         waiting = list(messages.messages_of(webhook, page.items, cursor, self._region))
-        if (point.gap or state.gap) and webhook.settings.format == "changes":
-            waiting.insert(0, messages.gap_notice(cursor, feed.position_of(cursor)))
+        if point.gap or state.gap:
+            waiting = messages.with_gap_notice(webhook, waiting, cursor, feed.position_of(cursor))
         for message in waiting:
             if delivered and self._is_time_to_save():
                 self._save(webhook, cursor, delivered)

@@ -65,9 +65,19 @@ def messages_of(
         yield Message(opening + b",".join(batch) + b"]}", after, last)
 
 
-def gap_notice(cursor: str, position: int) -> Message:
-    """Tells a receiver that changes before this cursor are lost to it. S3 has no such message."""
-    return Message(json.encode({"changes": [], "gap": True, "cursor": cursor}), cursor, position)
+def with_gap_notice(
+    webhook: WebhookRecord, waiting: list[Message], cursor: str, position: int
+) -> list[Message]:
+    """Tell a receiver that changes before this cursor are lost to it.
+
+    One that reads only the first of S3's records would fail for ever on a message that has none, so
+    there the notice goes with the first event, once there is one.
+    """
+    notice = {"gap": True, "cursor": cursor}
+    if webhook.settings.format == "changes":
+        return [Message(json.encode({"changes": []} | notice), cursor, position), *waiting]
+    first, *rest = waiting or [Message(b'{"Records":[]}', cursor, position)]
+    return [first._replace(body=json.encode(json.decode(first.body) | notice)), *rest]
 
 
 def post(endpoint: Endpoint, secret: str, salt: str, body: bytes) -> Outcome:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from hashlib import blake2b
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from holdall.catalog import Txn
 from holdall.changes import Change, ChangePage
@@ -124,8 +125,7 @@ def locate(txn: Txn, cursor: str, wanted: Filter = _EVERYTHING) -> int:
     newest = log.head(txn).position
     position = newest if cursor == NOW else position_of(cursor)
     if position < (tail := log.tail(txn)).position:
-        last_trimmed = marks.covering(tail, wanted.bucket, wanted.key or wanted.prefix)
-        if any(cursor == _cursor(*mark) for mark in last_trimmed):
+        if marks.missed_nothing(tail, (position, bytes.fromhex(cursor[17:])), *astuple(wanted)):
             return tail.position
         if (later := bookmarked(txn, cursor, wanted)) is not None:
             return locate(txn, later, wanted)

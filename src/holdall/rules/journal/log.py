@@ -21,7 +21,7 @@ if os.name == "posix":
     os.register_at_fork(after_in_child=_random.seed)
 
 
-def append(txn: Txn) -> None:
+def append(opening: bytes, txn: Txn) -> None:
     """The last step of each commit group. One that has nothing to tell writes nothing."""
     if not txn.changes:
         return
@@ -32,7 +32,7 @@ def append(txn: Txn) -> None:
     entries: list[Entry | None] = txn.journal or [None]
     if not old.position:  # So that a cursor from before the first change outlasts a restore.
         TAIL.put(txn, layout.JOURNAL_TAIL, tail(txn))
-    position, tag, done = old.position, _random.randbytes(TAG_BYTES), 0
+    position, tag, done = old.position, opening + _random.randbytes(TAG_BYTES - len(opening)), 0
     while some := entries[done : done + RECORD_ENTRIES - position % RECORD_ENTRIES]:
         position, done = position + len(some), done + len(some)
         RECORD.put(txn, layout.journal_record(position), Record(txn.now, tag, some))

@@ -34,13 +34,13 @@ def trim_some(txn: Txn) -> None:
     reached, end = log.tail(txn).position, layout.journal_record(tail.position + 1)
     index.trim(txn, reached, tail.position)
     bookmarks.trim(txn, tail.position)
-    known = marks.of(tail)
+    known = marks.of(log.tail(txn))
     for key, value in txn.walk(layout.JOURNAL_RECORDS, end, limits.PAGE, damaged=True):
         txn.delete(key)
         with suppress(Corrupt):
             last, record = records.position_of(key), RECORD.decode(value)
             if last - len(record.entries) != reached:  # Some changes before it cannot be read.
-                known.clear()
+                known[marks.FLOOR] = last - len(record.entries), b""
             marks.add(known, reached := last, record)
     while log.release_keys(txn, tail.position):
         pass

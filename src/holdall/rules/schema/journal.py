@@ -9,6 +9,8 @@ from holdall.changes import ChangeKind
 from holdall.rules.schema.layout import Codec
 
 DEFAULT_REACH = 7 * 86400.0
+OPENING_BYTES = 3
+"""So much of a tag is the same for all the commits of one opening of the store."""
 
 
 class Source(NamedTuple):

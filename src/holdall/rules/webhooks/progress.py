@@ -62,7 +62,7 @@ def resume_point(txn: Txn, webhook: WebhookRecord) -> ResumePoint:
     """Its cursor or, if the journal does not have that, the oldest that it has."""
     cursor = _consumer(txn, webhook).cursor
     try:
-        feed.locate(txn, cursor)
+        position = feed.locate(txn, cursor, Selection(webhook).filter)
     except CursorExpired:
         oldest = log.tail(txn).position
         missed = max(0, oldest - feed.position_of(cursor))
@@ -70,7 +70,8 @@ def resume_point(txn: Txn, webhook: WebhookRecord) -> ResumePoint:
         if not missed:
             why = "its cursor is from changes that this journal does not have"
         return ResumePoint(feed.cursor_at(txn, oldest), missed, why)
-    return ResumePoint(cursor)
+    is_kept = position == feed.position_of(cursor)
+    return ResumePoint(cursor if is_kept else feed.cursor_at(txn, position))
 
 
 def is_due(txn: Txn, webhook: WebhookRecord, holder: str) -> bool:

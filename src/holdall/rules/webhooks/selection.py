@@ -20,7 +20,7 @@ class Selection:
         self._webhook = webhook
         self._settings = settings = webhook.settings
         kinds = None if settings.kinds is None else frozenset(settings.kinds)
-        self._filter = Filter(settings.bucket, settings.prefix, kinds=kinds)
+        self.filter = Filter(settings.bucket, settings.prefix, kinds=kinds)
         """The part that the journal applies itself. `_view` applies the rest."""
         self._subscriptions: dict[str, list[Subscription]] = defaultdict(list)
         for subscription in webhook.subscriptions:
@@ -38,7 +38,7 @@ class Selection:
                 return None
             return self._view(change)
 
-        return feed.page(txn, feed.Query(self._filter, after, limit=limit, until=until), view)
+        return feed.page(txn, feed.Query(self.filter, after, limit=limit, until=until), view)
 
     def _view(self, change: Change) -> Change | None:
         if self._settings.format == "s3":
@@ -58,7 +58,7 @@ class Selection:
 
     def _covers(self, bucket: str | None, key: str | None) -> bool:
         ends_well = key is not None and key.endswith(self._settings.suffix)
-        return ends_well and self._filter.covers(bucket, key, "")
+        return ends_well and self.filter.covers(bucket, key, "")
 
     def _rule_for(self, event: Event) -> str | None:
         position = event.change.sequence
