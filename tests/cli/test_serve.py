@@ -48,3 +48,10 @@ def test_a_start_that_cannot_work_says_why_and_creates_nothing(
 def test_workers_cannot_share_a_store_in_memory(capsys):
     assert run(["serve", "memory://", "--create", "--workers", "2"]) == 1
     assert "--workers" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("off", [["--no-detect-types"], ["--detect-types", "false"]])
+def test_a_switch_is_turned_off_by_its_negative_or_as_in_the_first_release(start_server, off):
+    s3 = start_server("--bucket", "docs", *off).client()
+    s3.put_object(Bucket="docs", Key="a.txt", Body=b"text")
+    assert s3.head_object(Bucket="docs", Key="a.txt")["ContentType"].endswith("octet-stream")

@@ -28,5 +28,7 @@ def test_create_list_set_test_and_delete(cli, store, docs, receiver):
 def test_a_target_and_a_given_secret(cli, store, receiver):
     assert SECRET in cli("webhook create", "hook", receiver.url, "--target", "--secret", SECRET)
     assert (store.webhooks.get("hook").format, store.webhooks.get("hook").target) == ("s3", True)
-    cli("webhook set", "hook", "--target", "off")
-    assert not store.webhooks.get("hook").target
+    cli("webhook set", "hook", "--no-target", "--paused")
+    assert (store.webhooks.get("hook").target, store.webhooks.get("hook").paused) == (False, True)
+    cli("webhook set", "hook", "--no-paused")
+    assert not store.webhooks.get("hook").paused

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import ssl
+import subprocess
 import sys
 from contextlib import ExitStack, suppress
 
@@ -14,6 +15,7 @@ from holdall.server.listener import Listener
 from holdall.server.workers import OWN_SOCKETS
 from tests.support import wire
 from tests.support.processes import HOST, wait_until
+from tests.support.server import Server
 
 
 def accepts(server):
@@ -85,6 +87,34 @@ def test_ctrl_c_is_a_clean_stop(start_server, workers):
         assert server.process.wait(timeout=60) == 0
         with suppress(ConnectionError):
             assert idle.recv(1) == b""
+
+
+CTRL_C_IN_IMPORTS = """
+import os, signal, sys
+
+class Finder:
+    def find_spec(self, name, *_):
+        if name == "holdall" and "--multiprocessing-fork" in sys.orig_argv:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Or the parent may end it first.
+            os.killpg(0, signal.SIGINT)
+
+sys.meta_path.insert(0, Finder())
+"""
+
+
+def test_so_is_ctrl_c_while_the_workers_are_importing(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(CTRL_C_IN_IMPORTS)
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    server = Server(tmp_path, "--workers", 2)
+    ended = subprocess.run(
+        list(map(str, server.command())),
+        env=os.environ | {"PYTHONPATH": path},
+        capture_output=True,
+        text=True,
+        start_new_session=True,
+        timeout=120,
+    )
+    assert (ended.returncode, ended.stderr) == (0, "")
 
 
 def test_workers_do_not_outlive_their_parent(start_server):

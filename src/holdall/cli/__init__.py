@@ -6,6 +6,7 @@ one line and an exit status. Whatever is slow to import is imported by the comma
 
 import io
 import os
+import re
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -14,6 +15,7 @@ import typer
 
 from holdall.cli.output import describe, warn
 from holdall.errors import Error
+from holdall.fields import BOOLEAN
 from holdall.options import minio_encryption_key
 
 _PANELS = {
@@ -77,11 +79,23 @@ def _adopt_minio_key() -> None:
         os.environ[variable] = key
 
 
+def _as_switches(arguments: list[str]) -> list[str]:
+    """Release 0.1.0 took `serve --detect-types false`."""
+
+    def switch(given: re.Match[str]) -> str:
+        names = {True: "--detect-types", False: "--no-detect-types"}
+        return names.get(BOOLEAN.from_text(given[1]), given[0])
+
+    return re.sub(r"--detect-types[=\0]([^\0]+)", switch, "\0".join(arguments)).split("\0")
+
+
 def run(arguments: list[str]) -> int:
     """Run one command line and give its exit status."""
     arguments = arguments or ["--help"]
     try:
-        if arguments[0] != "serve":  # which has a config file to look in first
+        if arguments[0] == "serve":
+            arguments = _as_switches(arguments)
+        else:  # `serve` has a config file to look in first.
             _adopt_minio_key()
         return _app(arguments[0])(arguments, prog_name="holdall", standalone_mode=False) or 0
     except typer.TyperException as mistake:
@@ -92,6 +106,8 @@ def run(arguments: list[str]) -> int:
     except (Error, OSError) as error:
         warn(describe(error))
         return 1
+    except KeyboardInterrupt:  # While the commands were imported. After that, Typer sees to it.
+        return 130
 
 
 def main() -> None:

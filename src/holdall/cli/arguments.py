@@ -10,7 +10,7 @@ import typer
 
 import holdall
 from holdall.errors import FileNotFound, InvalidArgument
-from holdall.fields import Field
+from holdall.fields import BOOLEAN, Field
 from holdall.info import ABSENT, Absent, FileInfo
 from holdall.options import GivenOptions
 
@@ -23,13 +23,16 @@ def switch(*names: str, help: str) -> Any:
 def with_flags(fields: Mapping[str, Field], **not_text: tuple[Any, str]) -> Callable[[Any], Any]:
     """Replace a command's `**flags` with one flag for each field, for Typer to find.
 
-    A value stays text, for `Field.parse`, unless `not_text` gives its type and placeholder.
+    A truth value is a pair of switches. Any other stays text, for `Field.parse`, unless `not_text`
+    gives its type and placeholder.
     """
 
     def flag(field: Field) -> Parameter:
         declared = field.declared
         kind, placeholder = not_text.get(field.name, (str, declared.kind.placeholder))
         name = field.name.replace("_", "-")
+        if declared.kind is BOOLEAN:
+            kind, placeholder, name = bool, "", f"{name}/--no-{name}"
         option = typer.Option(
             f"--{name}", metavar=placeholder, help=declared.help, rich_help_panel=declared.group
         )

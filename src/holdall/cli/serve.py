@@ -26,7 +26,7 @@ log = logging.getLogger("holdall")
 
 
 @commands.command()
-@with_flags(OPTIONS, create=(bool, ""), bucket=(list[str], "NAME"))
+@with_flags(OPTIONS, bucket=(list[str], "NAME"))
 def serve(
     location: Location,
     config: Annotated[

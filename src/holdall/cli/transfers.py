@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from holdall.cli.arguments import BucketName, Json, Location, open_store
+from holdall.cli.arguments import BucketName, Json, Location, open_store, switch
 from holdall.cli.output import counted, report, size_text, stages, warn
 from holdall.errors import InvalidArgument
 from holdall.maintenance.mirror import DEFAULT_JOBS, MirrorReport
@@ -50,10 +50,10 @@ def mirror(
         str | None, typer.Argument(metavar="[BUCKET]", help="The bucket here, if its name differs.")
     ] = None,
     delete: Annotated[
-        bool, typer.Option("--delete", help="Delete mirrored versions that the source lacks.")
+        bool, switch("--delete", help="Delete mirrored versions that the source lacks.")
     ] = False,
     verify: Annotated[
-        bool, typer.Option("--verify", help="Read and compare every version on both sides.")
+        bool, switch("--verify", help="Read and compare every version on both sides.")
     ] = False,
     jobs: Annotated[int, typer.Option(metavar="N", help="Files at a time.")] = DEFAULT_JOBS,
     json: Json = False,

@@ -19,7 +19,7 @@ Secret = Annotated[
 
 
 @commands.command()
-@with_flags(WEBHOOK_SETTINGS, target=(bool, ""), paused=(bool, ""))
+@with_flags(WEBHOOK_SETTINGS)
 def create(
     location: Location,
     name: Name,

@@ -15,9 +15,10 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection as Pipe
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
@@ -36,6 +37,7 @@ from holdall.server.run import STOP_SECONDS, STOPS, Worker
 RESTART_SECONDS = 1
 POLL_SECONDS = 0.1
 OWN_SOCKETS = 4 if sys.platform == "linux" else 0
+_FROM_A_TERMINAL = () if sys.platform == "win32" else (signal.SIGINT, signal.SIGHUP)
 
 logger = logging.getLogger("holdall.server")
 
@@ -83,6 +85,7 @@ class _Job:
     def __call__(self, pipe: Pipe) -> None:
         on_sighup(signal.SIG_IGN)  # It is the parent's to act on.
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C during the start needs no traceback.
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _FROM_A_TERMINAL)
         self.log.apply()
         METRICS.share_in(self.metrics_folder)
         with self.open_store() as store:
@@ -105,6 +108,17 @@ def _obey(pipe: Pipe, worker: Worker) -> None:
     signal.raise_signal(signal.SIGTERM)
 
 
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """A new worker inherits the mask, and so is not interrupted in its imports."""
+    resource_tracker.ensure_running()  # Starting this would clear the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _FROM_A_TERMINAL)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 class _Pool:
     def __init__(self, job: _Job) -> None:
         self._job = job
@@ -115,7 +129,7 @@ class _Pool:
         spawn = multiprocessing.get_context("spawn")  # The cloud clients hang after a fork.
         while len(self._pipes) < count:
             ours, theirs = spawn.Pipe()
-            with self._lock, theirs:
+            with self._lock, theirs, _signals_held():
                 process = spawn.Process(target=self._job, args=(theirs,))
                 process.start()
                 self._pipes[process] = ours

@@ -321,7 +321,7 @@ def test_a_restored_store_sends_nothing_until_it_is_resumed(
     hook(store, receiver, kinds=["created"])
     docs.put("waiting", b"")
     store.restore_to(tmp_path / "restored")
-    assert "--paused false" in caplog.text and not store.webhooks.get("hook").paused
+    assert "--no-paused" in caplog.text and not store.webhooks.get("hook").paused
     with holdall.open(tmp_path / "restored", cleanup_interval=None) as restored, Receiver() as own:
         hook(restored, own, "trial")
         deliver(restored)

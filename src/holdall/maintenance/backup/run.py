@@ -56,7 +56,7 @@ def restore(source: Context, target: Target, progress: Progress | None) -> Backu
         for name in destination.context.catalog.read(webhooks.names):
             log.warning(
                 "webhook %s is paused in the restored store. Unless this is a trial, resume it "
-                "with `holdall webhook set STORE %s --paused false`",
+                "with `holdall webhook set STORE %s --no-paused`",
                 name,
                 name,
             )
