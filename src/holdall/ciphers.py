@@ -93,6 +93,16 @@ class BlockCipher:
             raise NotAuthentic from None
 
 
+def keystream_xor(key: bytes, data: bytes, offset: int) -> bytes:
+    """AES-CTR at any offset, either way. It hides a temporary file, with no authentication."""
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+    block, skip = divmod(offset, 16)
+    cipher = Cipher(algorithms.AES(key), modes.CTR(block.to_bytes(16))).encryptor()
+    cipher.update(bytes(skip))
+    return cipher.update(data)
+
+
 def _derive(secret: bytes, info: bytes, size: int = KEY_BYTES, salt: bytes | None = None) -> bytes:
     from cryptography.hazmat.primitives.hashes import SHA256
     from cryptography.hazmat.primitives.kdf.hkdf import HKDF

@@ -15,7 +15,8 @@ from django.http import Http404
 from django.test import RequestFactory
 
 import holdall
-from holdall.integrations.django import Storage, download
+from holdall.integrations.django import EncryptedUploadHandler, Storage, download
+from tests.support.encrypted import KEY, files_with, marked
 
 FILES = {"a.txt": "héllo\r\nthere\n".encode(), "d/b c.tar.gz": b"b", "d/e/é #?%.txt": b""}
 NAMES = [
@@ -26,6 +27,9 @@ NAMES = [
 ]
 FOLDERS = ["", ".", "d", "d/", "d/e", "./d//e/"]
 MODES = ["r", "rt", "rb", "w", "wb", "x", "xb", "a", "ab", "r+", "r+b", "w+", "wb+", "a+b", "rw"]
+plain_and_encrypted = pytest.mark.parametrize(
+    "storage", [{}, {"encryption_key": KEY}], ids=["plain", "encrypted"], indirect=True
+)
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +39,8 @@ def configured():
 
 
 @pytest.fixture
-def storage():
-    storage = Storage("memory://", "media", base_url="/media")
+def storage(request):
+    storage = Storage("memory://", "media", base_url="/media", **getattr(request, "param", {}))
     yield storage
     storage._store.close()
     holdall.integrations.django.storage._stores.clear()
@@ -110,6 +114,7 @@ def test_a_long_name_is_cut(agree, max_length, overwrite):
 
 @pytest.mark.parametrize("name", ["a.txt", "d/new"])
 @pytest.mark.parametrize("mode", MODES)
+@plain_and_encrypted
 def test_every_mode(agree, mode, name):
     def use(storage):
         seen = []
@@ -125,6 +130,39 @@ def test_every_mode(agree, mode, name):
     agree(use)
 
 
+@plain_and_encrypted
+@pytest.mark.parametrize("mode", ["r+b", "a+b"])
+def test_holes_are_zeros(agree, mode):
+    def use(storage):
+        with storage.open("a.txt", mode) as file:
+            return [file.seek(99), file.write(b"x"), file.truncate(300), file.seek(1), file.read()]
+
+    agree(use)
+
+
+@pytest.mark.parametrize("storage", [{"encryption_key": KEY}], indirect=True)
+def test_an_encrypted_store_has_encrypted_drafts(storage, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    storage.save("a", ContentFile(marked(999)))
+    with storage.open("a", "ab") as file:
+        file.write(marked(99_999))
+        assert file.size == sum(path.stat().st_size for path in tmp_path.glob("*/*")) == 100_998
+        assert files_with(tmp_path) == []
+    assert storage.bucket.get("a") == marked(999) + marked(99_999)
+
+
+def test_the_upload_handler_encrypts_its_temporary_file(storage, tmp_path, monkeypatch):
+    spool = "holdall.integrations.django.temporary.TemporaryFile"
+    monkeypatch.setattr(spool, lambda dir: (tmp_path / "spool").open("w+b"))
+    request = RequestFactory().post("/", {"file": ContentFile(marked(200_000), "a.bin")})
+    request.upload_handlers = [EncryptedUploadHandler(request)]
+    with request.FILES["file"] as upload:
+        assert upload.size == (tmp_path / "spool").stat().st_size == 200_000
+        assert files_with(tmp_path) == []
+        assert storage.bucket.get(storage.save(upload.name, upload)) == marked(200_000)
+
+
+@plain_and_encrypted
 def test_a_zip_is_written_in_place(agree):
     def use(storage):
         for mode, member in [("wb", "one"), ("r+b", "two")]:

@@ -3,9 +3,11 @@
 from holdall.integrations.django.forms import FormErrorsMixin, UploadValidator
 from holdall.integrations.django.signed import signed_download
 from holdall.integrations.django.storage import Storage
+from holdall.integrations.django.temporary import EncryptedUploadHandler
 from holdall.integrations.django.views import download, download_zip
 
 __all__ = [
+    "EncryptedUploadHandler",
     "FormErrorsMixin",
     "Storage",
     "UploadValidator",

@@ -5,15 +5,19 @@ import io
 import os
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 from django.core.files import File
 
 import holdall
 from holdall import ABSENT
+from holdall.ciphers import KEY_BYTES
+from holdall.integrations.django.temporary import open_encrypted
 from holdall.library.closing import sees_caller
 from holdall.limits import CHUNK_BYTES
 
@@ -52,7 +56,7 @@ class StoredFile(File):  # type: ignore[type-arg]
         super().close()
         writer, self._writer = self._writer, None
         if writer is not None:
-            with self._scratch, self._draft.open("rb") as draft:
+            with self._scratch, self._open_draft("rb") as draft:
                 shutil.copyfileobj(draft, writer, CHUNK_BYTES)
                 self._size = writer.tell()
             writer.close()
@@ -87,14 +91,17 @@ class StoredFile(File):  # type: ignore[type-arg]
         with ExitStack() as undo:
             self._scratch = TemporaryDirectory(prefix="holdall-")
             self._draft = Path(undo.enter_context(self._scratch), "draft")
+            self._open_draft: Callable[..., IO[Any]] = self._draft.open
+            if storage._store.context.vault.given:
+                self._open_draft = partial(open_encrypted, os.urandom(KEY_BYTES), self._draft)
             kept: dict[str, Any] = {"if_version": ABSENT} if "w" not in mode else {}
             if old and "w" not in mode:
-                with storage.bucket.open(key) as reader, self._draft.open("wb") as draft:
+                with storage.bucket.open(key) as reader, self._open_draft("wb") as draft:
                     shutil.copyfileobj(reader, draft, CHUNK_BYTES)
                 # The condition keeps this update from undoing another that finishes first.
                 kept = {name: getattr(reader.info, name) for name in _KEPT_BY_UPDATES}
                 kept["if_version"] = reader.info.version
-            self.file = undo.enter_context(self._draft.open(mode, buffering, **text))
+            self.file = undo.enter_context(self._open_draft(mode, buffering, **text))
             self.mode = self.file.mode
             self._writer = storage.bucket.open(key, "wb", **kept)
             undo.pop_all()
