@@ -126,7 +126,7 @@ def test_a_cache_writes_and_reads(fs, tmp_path, kind, size):
 
 
 @pytest.mark.parametrize("kind", ["filecache", "simplecache"])
-def test_what_a_cache_replaces_with_half_a_file_is_in_the_bin(fs, options, tmp_path, kind):
+def test_a_cache_stores_no_half_file(fs, options, tmp_path, kind):
     fs.pipe("data/a", b"old")
     chain = {"holdall": options, kind: {"cache_storage": str(tmp_path / "cache")}}
     with (
@@ -135,6 +135,15 @@ def test_what_a_cache_replaces_with_half_a_file_is_in_the_bin(fs, options, tmp_p
     ):
         f.write(b"half")
         f.write(1 / 0)
+    with pytest.raises(ZeroDivisionError), cached(kind, fs, tmp_path).open("data/a", "wb") as f:
+        f.write(1 / 0)
+    assert fs.cat("data/a") == b"old"
+    try:
+        raise ZeroDivisionError
+    except ZeroDivisionError:
+        with fsspec.open(f"{kind}::holdall://data/a", "wb", **chain) as f:
+            f.write(b"a report")
+    assert fs.cat("data/a") == b"a report"
     fs.store.bucket("data").bin.restore("a", replace=True)
     assert fs.cat("data/a") == b"old"
 

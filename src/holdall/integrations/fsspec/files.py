@@ -1,6 +1,8 @@
 """Open files, with what fsspec expects of them."""
 
 import io
+import sys
+import traceback
 from typing import Any
 
 from fsspec import AbstractFileSystem
@@ -89,3 +91,18 @@ class Compressing(io.BufferedIOBase):
 
     def _dealloc_warn(self, wrapper: object) -> None:
         self._file._dealloc_warn(wrapper)
+
+
+def refuse_failed_cache_file(path: str) -> None:
+    """fsspec's caches upload a file even if an exception ends its `with`, and pass on no sign."""
+    if (error := sys.exception()) is None:
+        return
+    is_cached = False
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        is_cached |= frame.f_globals.get("__name__") == "fsspec.implementations.cached"
+        if frame.f_code.co_name == "__exit__":
+            given = [*frame.f_locals.values(), *frame.f_locals.get("args", ())]
+            if is_cached and any(one is error for one in given):
+                error.add_note(f"{path!r} was closed after this, and is not stored")
+                raise error
+            return

@@ -13,7 +13,12 @@ from holdall import ABSENT, InvalidArgument, Store
 from holdall.bodies.sources import Body
 from holdall.fields import refuse_unknown
 from holdall.integrations.fsspec.changes import Changes
-from holdall.integrations.fsspec.files import CachedReader, Compressing, Reader
+from holdall.integrations.fsspec.files import (
+    CachedReader,
+    Compressing,
+    Reader,
+    refuse_failed_cache_file,
+)
 from holdall.integrations.fsspec.moving import MovingFileSystem
 from holdall.integrations.fsspec.reading import (
     os_errors,
@@ -59,7 +64,8 @@ class FileSystem(MovingFileSystem):
         mode: str = "overwrite",
         **options: Any,
     ) -> None:
-        """What it replaces stays in the bin for a day: the caches upload half-written files too."""
+        """What it replaces stays in the bin for a day: a cache may close a half-written file."""
+        refuse_failed_cache_file(rpath)
         if not (source := Path(lpath)).is_dir():
             callback.set_size(size := source.stat().st_size)
             self.pipe_file(rpath, source, mode, **{"keep_replaced": True, **options})
