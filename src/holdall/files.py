@@ -125,13 +125,18 @@ def make_folder(path: Path, owner: Owner = None) -> None:
     """Make a private folder and any missing parents, durably."""
     if not path.exists():
         make_folder(path.parent)  # Even if it is there: its maker may have died before syncing.
+    make_unsynced_folder(path, owner)
+    if not is_on_read_only_media(path.parent):
+        sync_folder(path.parent)
+
+
+def make_unsynced_folder(path: Path, owner: Owner = None) -> None:
+    """Make a private folder, if it is not there. It is durable once its parent has been synced."""
     is_new = not path.exists() if owner else False
     path.mkdir(mode=0o700, exist_ok=True)
     if sys.platform != "win32" and owner is not None and is_new:
         with suppress(OSError):
             os.chown(path, *owner, follow_symlinks=False)
-    if not is_on_read_only_media(path.parent):
-        sync_folder(path.parent)
 
 
 def replace_file(path: Path, content: bytes, owner: Owner = None) -> None:

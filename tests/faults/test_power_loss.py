@@ -28,8 +28,8 @@ TEARS = int(os.environ.get("TEARS", "1"))
 
 SYNCS = [
     ("local", "_Writer.commit: sync_file (file)"),
-    ("local", "_Writer.commit: sync_folder (folder)"),
-    ("local", "DiskBlobs._writer: make_folder (folder)"),
+    ("local", "DiskBlobs._sync_folder: sync_folder (folder)"),
+    ("local", "DiskBlobs._sync_name: sync_folder (folder)"),
     ("local", "DiskBlobs.delete: sync_folder (folder)"),
     ("local", "DiskBlobs.write_label: replace_file (file)"),
     ("local", "DiskBlobs.write_label: replace_file (folder)"),

@@ -20,6 +20,9 @@ LABEL_ROOM = 16 * 1024
 LABEL_TIMEOUT = 10.0
 SYNC_AHEAD = 8 << 20
 
+_Opener = Callable[[str, int], int]
+_SyncFolder = Callable[[str], None]
+
 log = logging.getLogger("holdall")
 
 
@@ -49,15 +52,27 @@ class DiskBlobs(Blobs):
     def _writer(self, name: str, kind: "type[_Writer]") -> BlobWriter:
         with files.explained(self.root):
             try:
-                # Another process may have made the folder and not yet synced it, so each one does.
-                if name[:2] not in self._synced_folders:
+                folder = f"{self._root}/{name[:2]}"
+                if folder not in self._synced_folders:
                     self._require_root()
-                    files.make_folder(self.root / name[:2], self._owner)
-                    self._synced_folders.add(name[:2])
-                return kind(f"{self._root}/{name[:2]}", name, self._open)
+                    files.make_unsynced_folder(Path(folder), self._owner)
+                return kind(folder, name, self._open, self._sync_folder)
             except PermissionError as error:
                 log.error("cannot write a blob, so check the folder's owner and mode: %s", error)
                 raise
+
+    def _sync_folder(self, folder: str) -> None:
+        files.sync_folder(folder)
+        if folder not in self._synced_folders:
+            self._sync_name(folder)
+
+    def _sync_name(self, folder: str) -> None:
+        """Another process may have made the folder and not yet synced its name, so each one does.
+
+        Just after a blob's own sync, the file system's journal has little left to write.
+        """
+        files.sync_folder(self._root)
+        self._synced_folders.add(folder)
 
     def read(self, name: str, start: int, end: int) -> bytes | None:
         with files.explained(self.root):
@@ -176,8 +191,9 @@ def _pad(descriptor: int) -> None:
 class _Writer(BlobWriter):
     """Writes under the final name: nothing reads a blob until the catalog calls it live."""
 
-    def __init__(self, folder: str, name: str, opener: Callable[[str, int], int]) -> None:
+    def __init__(self, folder: str, name: str, opener: _Opener, sync: _SyncFolder) -> None:
         self._folder = folder
+        self._sync_folder = sync
         self._path = f"{folder}/{name}"
         self._size = self._synced_ahead = 0
         self._syncing: threading.Thread | None = None
@@ -212,7 +228,7 @@ class _Writer(BlobWriter):
                 raise self._failure
             self._file.close()
             self._publish()
-            files.sync_folder(self._folder)
+            self._sync_folder(self._folder)
 
     def abort(self) -> None:
         with suppress(OSError):
@@ -235,8 +251,8 @@ class _Writer(BlobWriter):
 class _Rewriter(_Writer):
     """Writes a draft, which takes the blob's name once it is whole and durable."""
 
-    def __init__(self, folder: str, name: str, opener: Callable[[str, int], int]) -> None:
-        super().__init__(folder, f"{name}.{os.urandom(4).hex()}.new", opener)
+    def __init__(self, folder: str, name: str, opener: _Opener, sync: _SyncFolder) -> None:
+        super().__init__(folder, f"{name}.{os.urandom(4).hex()}.new", opener, sync)
         self._name = name
 
     def _publish(self) -> None:

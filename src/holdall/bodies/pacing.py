@@ -9,7 +9,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from holdall.forks import ForkAware
 from holdall.limits import KIB
@@ -36,16 +37,26 @@ class Pacer(ForkAware):
         self._slots = threading.Semaphore(self._full_speed_uploads)
         self._running: list[None] = []  # A counter that needs no lock.
 
-    def run(self, write: Callable[[Sequence[bytes]], None], chunks: Sequence[bytes]) -> None:
-        """Write some chunks: all at once, or in slices with a pause after each."""
+    @property
+    def has_spare_core(self) -> bool:
+        """For an upload that is `counted`: whether a second thread would speed it up."""
+        return len(self._running) <= self._full_speed_uploads
+
+    @contextmanager
+    def counted(self) -> Iterator[None]:
         self._running.append(None)
         try:
-            if len(self._running) > self._full_speed_uploads and self._has_readers():
-                self._run_slowly(write, chunks)
-            else:
-                write(chunks)
+            yield
         finally:
             self._running.pop()
+
+    def run(self, write: Callable[[Sequence[bytes]], None], chunks: Sequence[bytes]) -> None:
+        """Write some chunks: all at once, or in slices with a pause after each."""
+        with self.counted():
+            if self.has_spare_core or not self._has_readers():
+                write(chunks)
+            else:
+                self._run_slowly(write, chunks)
 
     def _has_readers(self) -> bool:
         if self.saw_read:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from _hashlib import HASH
 
 MD5_THREAD_BYTES = 512 * limits.KIB
-"""Fewer bytes are not worth a second thread. A paced upload's slices stay below this."""
+"""Fewer bytes are not worth a second thread."""
 
 
 class PendingBlob:
@@ -44,7 +44,7 @@ class PendingBlob:
 
     def finish(self, chunks: Sequence[bytes], head: bytes) -> Staged:
         """Write the last bytes, and make the blob durable."""
-        with self._mutex:
+        with self._mutex, pacer.counted():
             if not self._aborted:
                 writer = self._store(chunks, last=True)
                 writer.prepare()  # The disk works while the bytes are hashed.
@@ -74,7 +74,7 @@ class PendingBlob:
     def _hash(self, chunks: Sequence[bytes]) -> None:
         size = sum(map(len, chunks))
         self._size += size
-        self._md5.update(chunks, on_thread=size >= MD5_THREAD_BYTES)
+        self._md5.update(chunks, on_thread=size >= MD5_THREAD_BYTES and pacer.has_spare_core)
         _digest(self._sha256, chunks)
 
     def _store(self, chunks: Sequence[bytes], *, last: bool) -> BlobWriter:
