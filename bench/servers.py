@@ -15,7 +15,7 @@ from tests.support import services
 from tests.support.processes import HOST, free_port, wait_until
 from tests.support.programs import TOOLS, program, run
 from tests.support.s3 import S3Service
-from tests.support.server import Server
+from tests.support.server import DefaultServer
 
 
 class Contender:
@@ -35,12 +35,20 @@ class Contender:
             return True
 
 
-class Holdall(Contender, Server):
+class Holdall(Contender, DefaultServer):
     name = HOLDALL
     syncs = True
 
     def version(self):
         return importlib.metadata.version("holdall")
+
+    def prepare(self):
+        self.wait_for_workers()
+        super().prepare()
+
+
+class OneWorker(Holdall):
+    workers = 1
 
 
 class Minio(Contender, services.Minio):

@@ -19,7 +19,7 @@ from tests.support.processes import Service
 from tests.support.programs import isolate_environment
 from tests.support.receiver import Receiver
 from tests.support.relay import Relay
-from tests.support.server import Server
+from tests.support.server import DefaultServer, Server
 from tests.support.services import Azurite, Minio, Postgres
 from tests.support.stocked import Clock
 from tests.support.systems import work_around_wine
@@ -103,7 +103,7 @@ def tree(tmp_path_factory):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A shared `holdall serve` with default settings."""
-    with Server(tmp_path_factory.mktemp("server")) as server:
+    with DefaultServer(tmp_path_factory.mktemp("server")) as server:
         yield server
 
 

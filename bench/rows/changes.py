@@ -13,7 +13,7 @@ from bench import load
 from bench.gauges import rate_of, typical_ms
 from bench.results import HOLDALL, Failure, Row
 from bench.run import long_scenario, scenario
-from bench.servers import Holdall
+from bench.servers import OneWorker
 from bench.stores import fill, nth_key, put_small
 from holdall.limits import KIB
 from holdall.rules.journal import events
@@ -30,8 +30,8 @@ main()
 """
 
 
-class WithoutJournal(Holdall):
-    """No option turns the journal off."""
+class WithoutJournal(OneWorker):
+    """No option turns the journal off, and another worker would start with it on."""
 
     def command(self):
         return [sys.executable, "-c", NO_JOURNAL, *super().command()[3:]]
@@ -40,7 +40,7 @@ class WithoutJournal(Holdall):
 @long_scenario
 def put(run):
     """4 KiB PUTs over S3 with and without the journal, and the bytes that it keeps of each."""
-    servers = {HOLDALL: Holdall(run.new_folder()), WITHOUT: WithoutJournal(run.new_folder())}
+    servers = {HOLDALL: OneWorker(run.new_folder()), WITHOUT: WithoutJournal(run.new_folder())}
     for server in servers.values():
         run.keep(server).prepare()
     with holdall.open(servers[HOLDALL].location, read_only=True) as store:

@@ -11,11 +11,11 @@ from contextlib import ExitStack, suppress
 import pytest
 
 import holdall
+from holdall.server.capacity import default_workers
 from holdall.server.listener import Listener
-from holdall.server.workers import OWN_SOCKETS
 from tests.support import wire
 from tests.support.processes import HOST, wait_until
-from tests.support.server import Server
+from tests.support.server import DefaultServer, Server, sockets_of
 
 
 def accepts(server):
@@ -40,32 +40,33 @@ def test_a_stop_finishes_the_requests_in_flight(start_server, workers):
         assert store.bucket("docs").get("k") == b"content"
 
 
-def workers_of(server):
-    return [one for one in server.family() if "spawn_main" in " ".join(one.cmdline())]
+def held(worker):
+    return sockets_of(worker, "ESTABLISHED")
+
+
+def test_a_directory_is_served_from_each_core(server):
+    assert len(server.wait_for_workers()) == default_workers()
+
+
+def test_a_store_in_memory_is_served_from_one(tmp_path):
+    with DefaultServer(tmp_path, location="memory://") as server:
+        assert len(server.family()) == 1
 
 
 def test_a_worker_that_dies_is_replaced(start_server):
     server = start_server("--workers", 2, "--bucket", "docs")
-    for worker in workers_of(server):
-        worker.kill()
-        worker.wait(60)
+    _, second = server.wait_for_workers(2)
+    second.kill()
+    wait_until(lambda: not second.is_running(), "its end to be noticed")
     assert wire.send(server, "PUT", "/docs/k", body=b"content").status == 200
-    wait_until(lambda: len(workers_of(server)) == 2, "both workers to be back")
+    assert second not in server.wait_for_workers(2)
     assert server.stop() == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux deals connections out")
 def test_the_quickest_worker_does_not_take_a_whole_pool_of_connections(start_server):
     server = start_server("--workers", 2)
-
-    def held(worker, status="ESTABLISHED"):
-        return sum(one.status == status for one in worker.net_connections("tcp4"))
-
-    def ready():
-        return [one for one in workers_of(server) if held(one, "LISTEN") == 1 + OWN_SOCKETS]
-
-    wait_until(lambda: len(ready()) == 2, "both workers")
-    slow, quick = ready()
+    slow, quick = server.wait_for_workers(2)
 
     with ExitStack() as stack:
         slow.suspend()
@@ -82,6 +83,7 @@ def test_the_quickest_worker_does_not_take_a_whole_pool_of_connections(start_ser
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_is_a_clean_stop(start_server, workers):
     server = start_server("--workers", workers)
+    server.wait_for_workers(workers)
     with socket.create_connection((HOST, server.port), 60) as idle:
         os.killpg(server.process.pid, signal.SIGINT)
         assert server.process.wait(timeout=60) == 0
@@ -117,8 +119,9 @@ def test_so_is_ctrl_c_while_the_workers_are_importing(tmp_path):
     assert (ended.returncode, ended.stderr) == (0, "")
 
 
-def test_workers_do_not_outlive_their_parent(start_server):
+def test_workers_do_not_outlive_the_first(start_server):
     server = start_server("--workers", 2)
+    server.wait_for_workers(2)
     server.process.kill()
     wait_until(lambda: not accepts(server), "the workers to stop")
 

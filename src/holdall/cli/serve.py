@@ -5,7 +5,6 @@ import os
 import shlex
 import signal
 import sys
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -47,19 +46,18 @@ def serve(
     from holdall.server.reload import on_sighup
 
     chosen = load(flags, os.environ, config)
-    if chosen.workers > 1 and locate(location).one_process:
+    if (chosen.workers or 1) > 1 and locate(location).one_process:
         raise InvalidArgument("one process owns a store in a bucket or in memory: drop --workers")
     listener = chosen.listener.checked()
     url = chosen.server.public_url or listener.url + chosen.server.path_prefix
 
     open_store = partial(_open, location, blobs=chosen.blobs, **chosen.store)
 
-    def reload_buckets(store: holdall.Store | None = None) -> tuple[AccessKey, ...]:
+    def reload_buckets(store: holdall.Store) -> tuple[AccessKey, ...]:
         fresh = load(flags, os.environ, config)
         if fresh.needs_restart_from(chosen):
             log.warning("Options other than buckets, keys and webhooks change at a restart")
-        with nullcontext(store) if store else open_store() as opened:
-            return fresh.declare(opened)
+        return fresh.declare(store)
 
     on_sighup(signal.SIG_IGN)  # until there is a server to reload
     with open_store(create=chosen.create) as store:
@@ -71,26 +69,33 @@ def serve(
             _write_url(chosen.url_file, listener.url)
         if chosen.backup is not None:
             chosen.backup.follow(store)
-        if is_checking := bool(chosen.check_every) and store.context.read_only is None:
-            store.keep_checking(chosen.check_every or 0)
+        if chosen.check_every and store.context.read_only is None:
+            store.keep_checking(chosen.check_every)
         _announce(url)
         has_admin = any(key.admin or key.name == "admin" for key in options.declared_keys)
         if store.context.catalog.shows_past:
             print("This is a backup, so it is a read-only standby.", flush=True)
         elif not (options.access_key or has_admin or store.access_keys.list()):
             _make_first_key(store, url, options.region)
-        if chosen.workers > 1 and sys.platform == "win32":
-            log.warning("Windows cannot share a socket between workers: serving with one")
-        if chosen.workers == 1 or sys.platform == "win32":
-            run.serve(store, options, listener, partial(reload_buckets, store))
-            return
-        if chosen.backup is None and not is_checking:  # Those are this process's work.
-            store.close()
-        from holdall.server.workers import serve_with_workers
+        reload = partial(reload_buckets, store)
+        if (count := _count_workers(store, location, chosen.workers)) == 1:
+            run.serve(store, options, listener, reload)
+        else:
+            from holdall.server.workers import serve_with_workers
 
-        serve_with_workers(
-            open_store, options, listener, reload_buckets, chosen.workers, chosen.log
-        )
+            serve_with_workers(store, open_store, options, listener, reload, count, chosen.log)
+
+
+def _count_workers(store: holdall.Store, location: str, asked: int | None) -> int:
+    from holdall.server.capacity import default_workers
+
+    if sys.platform == "win32":
+        if (asked or 1) > 1:
+            log.warning("Windows cannot share a socket between workers: serving with one")
+        return 1
+    # On PostgreSQL each takes connections, of which a database has few.
+    is_local = store.context.catalog.backend.embedded and not locate(location).one_process
+    return asked or (default_workers() if is_local else 1)
 
 
 def _open(location: str, **options: Any) -> holdall.Store:

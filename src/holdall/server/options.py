@@ -149,7 +149,10 @@ class ProcessOptions:
     port: Annotated[int, Declare(number(0, 65535), "9000 by default; 0 takes any free port.")] = (
         9000
     )
-    workers: Annotated[int, Declare(number(1, 1024), "Processes that serve; 1 by default.")] = 1
+    workers: Annotated[
+        int | None,
+        Declare(number(1, 1024), "Processes that serve. A directory gets one a core, up to 4."),
+    ] = None
     log_level: Annotated[Level, Declare(choice(*get_args(Level)), "debug logs every request.")] = (
         "info"
     )

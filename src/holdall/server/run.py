@@ -21,8 +21,9 @@ if sys.platform == "win32":
 else:
     from uvloop import run as run_loop
 
+Hook = Callable[[], object]
+
 OPEN_FILES = 65_536
-STOPS = (signal.SIGINT, signal.SIGTERM)
 STOP_SECONDS = 30
 """How long a stop waits for the requests in flight."""
 
@@ -33,7 +34,7 @@ def serve(
     """Serve until SIGINT or SIGTERM, then finish the requests in flight."""
     worker = Worker(store, options, listener)
     reload_on_sighup(options, listener, declare_buckets, worker.reload)
-    worker.run([listener.open(options.body_idle_timeout)])
+    worker.run(listener.open(options.body_idle_timeout))
 
 
 class Worker:
@@ -56,12 +57,12 @@ class Worker:
             self._certificate.newest = context
 
     def run(
-        self, sockets: list[socket.socket], on_start: Callable[[], object] = lambda: None
+        self, listening: socket.socket, on_start: Hook = lambda: None, on_stop: Hook = lambda: None
     ) -> None:
-        """`on_start` is called once a signal would stop the worker cleanly."""
-        run_loop(self._serve(sockets, on_start))
+        """`on_start` is called once a signal would stop it cleanly, and `on_stop` once one has."""
+        run_loop(self._serve(listening, on_start, on_stop))
 
-    async def _serve(self, sockets: list[socket.socket], on_start: Callable[[], object]) -> None:
+    async def _serve(self, listening: socket.socket, on_start: Hook, on_stop: Hook) -> None:
         loop, stopped = asyncio.get_running_loop(), asyncio.Event()
         server = HttpServer(self._app.serve)
 
@@ -69,11 +70,12 @@ class Worker:
             if not stopped.is_set():  # The loop may have closed since.
                 loop.call_soon_threadsafe(stopped.set)
 
-        for number in STOPS:
+        for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, stop)
-        await server.start(sockets, self._certificate)
+        await server.start(listening, self._certificate)
         on_start()
         await stopped.wait()
+        on_stop()
         self._app.followers.stop()
         await server.stop(STOP_SECONDS)
 

@@ -89,7 +89,7 @@ class Site:
             authority.configure_trust(self.trust)
         if narrow:
             self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 * KIB)
-        await self.server.start([self.socket], tls)
+        await self.server.start(self.socket, tls)
 
     def ask_narrowly(self, size):
         """A blocking client for which the system holds only a few KiB, once its answer begins."""

@@ -63,7 +63,7 @@ async def _serve() -> None:
         await app.serve(exchange)
 
     listener = Listener("127.0.0.1", 0).checked()
-    await HttpServer(current_app).start([listener.open()])
+    await HttpServer(current_app).start(listener.open())
     print(listener.url, flush=True)
     while order := await asyncio.to_thread(sys.stdin.readline):
         folder, encryption_key, secret_key = json.loads(order)

@@ -47,7 +47,7 @@ class Config:
     server: ServerOptions
     listener: Listener
     url_file: Path | None
-    workers: int
+    workers: int | None
     log: LogOptions
     backup: BackupOptions | None
     check_every: float | None

@@ -29,7 +29,7 @@ class HttpServer:
         self._closing: set[asyncio.Future[None]] = set()
         self._stopping = False
 
-    async def start(self, sockets: list[socket.socket], tls: ssl.SSLContext | None = None) -> None:
+    async def start(self, listening: socket.socket, tls: ssl.SSLContext | None = None) -> None:
         self._loop = asyncio.get_running_loop()
         self._tick()
         secure: dict[str, Any] = {
@@ -37,16 +37,14 @@ class HttpServer:
             "ssl_handshake_timeout": HEAD_SECONDS,
             "ssl_shutdown_timeout": TLS_CLOSE_SECONDS,
         }
-        self._stop_listening = [
-            await listen(one, lambda: Connection(self._open), **secure if tls else {})
-            for one in sockets
-        ]
+        self._stop_listening = await listen(
+            listening, lambda: Connection(self._open), **secure if tls else {}
+        )
 
     async def stop(self, timeout: float) -> None:
         """Take no more requests, and give those in flight this long to finish."""
         self._stopping = True
-        for stop_listening in self._stop_listening:
-            stop_listening()
+        self._stop_listening()
         for connection in self._tasks:
             if connection.parser.requests:
                 connection.parser.requests[0].keep_alive = False
