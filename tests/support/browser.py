@@ -1,5 +1,6 @@
 """The console in a headless Chromium."""
 
+import shutil
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
@@ -21,8 +22,10 @@ _FLAGS = [
 
 
 @contextmanager
-def chromium():
-    path = program("chromium")
+def chromium(*, whole=False):
+    """The headless shell has the same engine and takes half the CPU, but has no PDF viewer."""
+    shell = None if whole else shutil.which("chromium-headless-shell")
+    path = shell or program("chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=_FLAGS)

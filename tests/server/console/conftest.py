@@ -5,8 +5,8 @@ from tests.support.browser import Console, chromium
 
 # Playwright keeps an event loop running in this thread, which other tests could not live with.
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
+def browser(request):
+    with chromium(whole=getattr(request.module, "WHOLE_BROWSER", False)) as browser:
         yield browser
 
 

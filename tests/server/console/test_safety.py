@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import Error, expect
 
+WHOLE_BROWSER = True
+
 MARKUP = "<img src=x onerror=alert(1)>"
 NAMES = ["..", ".", "#?%", "%2e%2e", "a+b &amp; c", '"><svg onload=alert(1)>', MARKUP, "\\x"]
 
