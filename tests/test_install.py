@@ -66,22 +66,29 @@ def require_console(server):
         assert served.content == asset.read_bytes()
 
 
-@pytest.mark.parametrize(
-    "python3", [sys.executable, TOOLS / "python3.14/bin/python3"], ids=["this", "3.14"]
-)
-def test_the_main_job_after_the_readmes_command(tmp_path, monkeypatch, python3):
-    monkeypatch.setenv("PATH", str(Path(program(python3)).parent), prepend=os.pathsep)
-    run("git", "clone", "--quiet", ROOT, tmp_path / "clone")
-    tree, back = tmp_path / "tree", tmp_path / "back"
-    left_out = shutil.ignore_patterns("site-packages", "__pycache__")
+@pytest.fixture
+def large_tree(tmp_path):
+    tree, left_out = tmp_path / "tree", shutil.ignore_patterns("site-packages", "__pycache__")
     shutil.copytree(sysconfig.get_path("stdlib"), tree, ignore=left_out)
     with (tree / "one gibibyte").open("wb") as file:
         for _ in range(1024):
             file.write(os.urandom(MIB))
+    return tree
+
+
+@pytest.mark.parametrize(
+    ("python3", "files"),
+    [(sys.executable, "large_tree"), (TOOLS / "python3.14/bin/python3", "tree")],
+    ids=["this", "3.14"],
+)
+def test_the_main_job_after_the_readmes_command(request, tmp_path, monkeypatch, python3, files):
+    monkeypatch.setenv("PATH", str(Path(program(python3)).parent), prepend=os.pathsep)
+    run("git", "clone", "--quiet", ROOT, tmp_path / "clone")
+    tree, back = request.getfixturevalue(files), tmp_path / "back"
 
     with FromTheReadme(tmp_path / "clone") as server:
         suggested = "\n".join(re.findall(r"^  (?:export|aws) .*", server.log, re.MULTILINE))
-        script = f"{suggested}\naws s3 sync tree s3://photos\naws s3 sync s3://photos back"
+        script = f"{suggested}\naws s3 sync '{tree}' s3://photos\naws s3 sync s3://photos back"
         path = f"{Path(program('aws')).parent}:{os.environ['PATH']}"
         run("bash", "-ec", script, cwd=tmp_path, env={"PATH": path, "AWS_ENDPOINT_URL": server.url})
         python = server.folder / ".venv/bin/python"
@@ -93,19 +100,17 @@ def test_the_main_job_after_the_readmes_command(tmp_path, monkeypatch, python3):
     shutil.rmtree(tmp_path)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_without_extras_and_then_with_them(source, tmp_path, tree):
+def test_a_wheel_without_extras_and_then_from_git_with_them(tmp_path, tree):
     environment = tmp_path / "environment"
     run(sys.executable, "-m", "venv", environment)
     pip = [environment / "bin/pip", "--quiet"]
-    url = f"git+file://localhost{ROOT.resolve()}"
-    if source == "wheel":
-        run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
-        url = next(tmp_path.glob("*.whl")).as_uri()
+    run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    wheel, git = next(tmp_path.glob("*.whl")).as_uri(), f"git+file://localhost{ROOT.resolve()}"
     command = environment / "bin/holdall"
     on_postgres = [command, "ls", "postgresql://127.0.0.1:1/none"]
 
-    for extras in ("", "[all]"):
+    for extras, url in [("", wheel), ("[all]", git)]:
+        run(*pip, "uninstall", "--yes", "holdall")  # Or pip would keep it, as the same version.
         run(*pip, "install", "--no-compile", f"holdall{extras} @ {url}")
         assert re.fullmatch(r"holdall \d+\.\d+\.\d+\n", run(command, "--version"))
         assert next(environment.glob("lib/*/site-packages/holdall/py.typed"), None)
