@@ -6,6 +6,7 @@ own, and leave them running.
 
 import os
 import signal
+import tempfile
 from contextlib import ExitStack
 
 import pytest
@@ -101,9 +102,17 @@ def tree(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def new_server_folder():
+    """Not under `--basetemp`, which may be in memory: there a sync or a cached read is not real."""
+    with tempfile.TemporaryDirectory(prefix="holdall-servers-") as root:
+        yield lambda: tempfile.mkdtemp(dir=os.path.realpath(root))
+        Service.recent.clear()  # Their logs go with the folder.
+
+
+@pytest.fixture(scope="session")
+def server(new_server_folder):
     """A shared `holdall serve` with default settings."""
-    with DefaultServer(tmp_path_factory.mktemp("server")) as server:
+    with DefaultServer(new_server_folder()) as server:
         yield server
 
 
@@ -115,18 +124,18 @@ def served_store(server):
 
 
 @pytest.fixture(scope="session")
-def tls_server(tmp_path_factory):
+def tls_server(new_server_folder):
     """A shared `holdall serve` over TLS."""
-    with Server(tmp_path_factory.mktemp("tls-server"), tls=True) as server:
+    with Server(new_server_folder(), tls=True) as server:
         yield server
 
 
 @pytest.fixture
-def start_server(tmp_path_factory):
+def start_server(new_server_folder):
     """Starts servers for this test alone; takes `Server`'s arguments after the folder."""
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(
-            Server(tmp_path_factory.mktemp("server"), *arguments, **options)
+            Server(new_server_folder(), *arguments, **options)
         )
 
 
