@@ -118,15 +118,15 @@ def test_uploads_past_the_limit_are_told_to_come_back(start_server):
 def test_a_download_stops_when_its_client_leaves(server, s3, bucket_name):
     size = 64 * 1024 * 1024
     s3.put_object(Bucket=bucket_name, Key="k", Body=bytes(size))
-    [process] = server.family()
-    before = process.io_counters().read_chars
+    workers = server.wait_for_workers()
+    before = sum(one.io_counters().read_chars for one in workers)
     path = f"/{bucket_name}/k"
 
     with wire.begin(server, "GET", path, wire.sign(server, "GET", path)) as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 200")
 
     assert len(s3.get_object(Bucket=bucket_name, Key="k")["Body"].read()) == size
-    assert process.io_counters().read_chars - before < 1.7 * size
+    assert sum(one.io_counters().read_chars for one in workers) - before < 1.7 * size
 
 
 @pytest.mark.parametrize("offset", [0, 2_900_000])
@@ -198,18 +198,29 @@ def test_forwarded_headers_count_only_from_a_trusted_proxy(server, proxied):
             assert wire.send_as_is(target, "GET", f"/{name}", forwarded).status == expected
 
 
-def test_middleware_may_pass_the_headers_on_as_an_iterator():
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda scope: scope | {"headers": iter(scope["headers"])},
+        lambda scope: scope | {"headers": [(k.title(), v) for k, v in scope["headers"]]},
+        lambda scope: scope | {"raw_path": None, "client": None, "server": None},
+        lambda scope: {k: v for k, v in scope.items() if k not in ("raw_path", "client", "scheme")},
+        lambda scope: scope | {"http_version": "2"},
+    ],
+)
+def test_any_scope_that_asgi_allows_is_served(change):
     async def middleware(scope, receive, send):
-        await app(scope | {"headers": iter(scope["headers"])}, receive, send)
+        await app(change(scope), receive, send)
 
     async def request():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(middleware)) as client:
-            headers = wire.sign(S3Service, "GET", "/", host="localhost")
-            return await client.get("http://localhost/", headers=headers)
+            headers = wire.sign(S3Service, "GET", "/docs/%C3%A9%20%25%2B", host="localhost")
+            return await client.get("http://localhost/docs/%C3%A9%20%25%2B", headers=headers)
 
     with holdall.open("memory://") as store:
+        store.create_bucket("docs").put("é %+", b"content")
         app = create_app(store, access_key=S3Service.access_key, secret_key=S3Service.secret_key)
-        assert asyncio.run(request()).status_code == 200
+        assert asyncio.run(request()).content == b"content"
 
 
 @pytest.mark.parametrize("prefix", ["", "/s3"])

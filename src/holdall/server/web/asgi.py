@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any, Self
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from holdall.server.web.exchange import Endpoints, Exchange
 
@@ -21,13 +21,14 @@ class AsgiExchange(Exchange):
     def of(cls, scope: Scope, receive: Receive, send: Send) -> Self:
         values = defaultdict(list)
         for name, value in scope["headers"]:
-            values[name.decode("latin-1")].append(value.decode(errors="surrogateescape"))
+            values[name.lower().decode("latin-1")].append(value.decode(errors="surrogateescape"))
         client, server = (next(iter(scope.get(end) or ()), "") for end in ("client", "server"))
         return cls(
             Endpoints(scope.get("scheme", "http"), client, server, scope.get("root_path", "")),
             scope["http_version"],
             scope["method"],
-            scope["raw_path"],  # Its `path` has lost the difference between / and %2F.
+            # Only as a last resort: `path` has lost the difference between / and %2F.
+            scope.get("raw_path") or quote(scope["path"]).encode(),
             scope["query_string"],
             {name: ",".join(each) for name, each in values.items()},
             chunks=[],
