@@ -11,6 +11,7 @@ from holdall.limits import MIB
 from holdall.server.capacity import default_workers
 
 GROUP = "sys/fs/cgroup/system.slice"
+CPU_1 = "sys/fs/cgroup/cpu/cpu.cfs"
 UNLIMITED = {"proc/self/cgroup": "0::/system.slice/a.service\n", f"{GROUP}/cpu.max": "max 100000\n"}
 
 
@@ -25,6 +26,8 @@ UNLIMITED = {"proc/self/cgroup": "0::/system.slice/a.service\n", f"{GROUP}/cpu.m
         (64, 256, UNLIMITED | {f"{GROUP}/cpu.max": "50000 100000\n"}, 1),
         (64, 256, {"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": str(256 * MIB)}, 1),
         (64, 256, {"sys/fs/cgroup/memory/memory.limit_in_bytes": str(1536 * MIB)}, 3),
+        (64, 256, {f"{CPU_1}_quota_us": "100000\n", f"{CPU_1}_period_us": "100000\n"}, 1),
+        (64, 256, {f"{CPU_1}_quota_us": "-1\n", f"{CPU_1}_period_us": "100000\n"}, 4),
     ],
 )
 def test_one_for_each_core_within_the_limits(tmp_path, monkeypatch, cores, gib, files, workers):

@@ -40,4 +40,8 @@ def _room_in_cgroup(root: Path) -> float:
                 room = min(room, int((mount / group / "memory.max").read_text()) / MEMORY_EACH)
     with suppress(OSError, ValueError):  # Version 1 of control groups
         room = min(room, int((mount / "memory/memory.limit_in_bytes").read_text()) / MEMORY_EACH)
+    with suppress(OSError, ValueError):
+        quota, period = ((mount / f"cpu/cpu.cfs_{x}_us").read_text() for x in ("quota", "period"))
+        if int(quota) > 0:  # No limit is -1.
+            room = min(room, int(quota) / int(period))
     return room
