@@ -110,7 +110,9 @@ def load(flags: Mapping[str, Any], environment: Mapping[str, str], file: Path | 
 
     server = ServerOptions.parse(cast(GivenServerOptions, _among(chosen, SERVER_OPTIONS)))
     store = cast(GivenOptions, _among(chosen, STORE_OPTIONS))
-    Options.parse(store)
+    key = Options.parse(store).encryption_key
+    if store.pop("encryption_key_file", None):  # It may be a pipe, or be gone when a worker starts.
+        store["encryption_key"] = key
     buckets = [DeclaredBucket.parse(name, value, around) for name, value in declared.items()]
     keys = [DeclaredKey.of_bucket(one.name, one.secret) for one in buckets if one.secret]
     keys += [DeclaredKey.parse(*item, around) for item in named_keys.items()]
