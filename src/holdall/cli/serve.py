@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import sys
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -51,7 +52,8 @@ def serve(
     listener = chosen.listener.checked()
     url = chosen.server.public_url or listener.url + chosen.server.path_prefix
 
-    open_store = partial(_open, location, blobs=chosen.blobs, **chosen.store)
+    backup = chosen.backup.destination if chosen.backup else None
+    open_store = partial(_open, location, backup, blobs=chosen.blobs, **chosen.store)
 
     def reload_buckets(store: holdall.Store) -> tuple[AccessKey, ...]:
         fresh = load(flags, os.environ, config)
@@ -60,17 +62,19 @@ def serve(
         return fresh.declare(store)
 
     on_sighup(signal.SIG_IGN)  # until there is a server to reload
-    with open_store(create=chosen.create) as store:
+    with run.exiting_on_sigterm(), open_store(create=chosen.create) as store, ExitStack() as stack:
         options = replace(chosen.server, declared_keys=chosen.declare(store))
         chosen.log.apply()
         if chosen.unused_variables:
             log.warning("These variables have no effect: %s", ", ".join(chosen.unused_variables))
-        if chosen.url_file is not None:
-            _write_url(chosen.url_file, listener.url)
         if chosen.backup is not None:
             chosen.backup.follow(store)
         if chosen.check_every and store.context.read_only is None:
             store.keep_checking(chosen.check_every)
+        # Whoever reads the URL may connect at once.
+        listening = stack.enter_context(listener.open(options.body_idle_timeout))
+        if chosen.url_file is not None:
+            _write_url(chosen.url_file, listener.url)
         _announce(url)
         has_admin = any(key.admin or key.name == "admin" for key in options.declared_keys)
         if store.context.catalog.shows_past:
@@ -79,11 +83,13 @@ def serve(
             _make_first_key(store, url, options.region)
         reload = partial(reload_buckets, store)
         if (count := _count_workers(store, location, chosen.workers)) == 1:
-            run.serve(store, options, listener, reload)
+            run.serve(store, options, listener, listening, reload)
         else:
             from holdall.server.workers import serve_with_workers
 
-            serve_with_workers(store, open_store, options, listener, reload, count, chosen.log)
+            serve_with_workers(
+                store, open_store, options, listener, listening, reload, count, chosen.log
+            )
 
 
 def _count_workers(store: holdall.Store, location: str, asked: int | None) -> int:
@@ -98,9 +104,12 @@ def _count_workers(store: holdall.Store, location: str, asked: int | None) -> in
     return asked or (default_workers() if is_local else 1)
 
 
-def _open(location: str, **options: Any) -> holdall.Store:
+def _open(location: str, backup: str | None, **options: Any) -> holdall.Store:
     """A standby goes by the real time, so that it serves no file that has expired."""
+    places = [locate(backup)] if backup else []
     store = holdall.open(location, **options)
+    # Each worker mends from the backup, whose password the store does not keep.
+    store.context.backups.places |= {place.shown: place for place in places}
     if isinstance(backend := store.context.catalog.backend, View):
         backend.clock_runs = True
     return store

@@ -6,8 +6,8 @@ import signal
 import socket
 import ssl
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from holdall.library.store import Store
 from holdall.server.app import App
@@ -29,12 +29,26 @@ STOP_SECONDS = 30
 
 
 def serve(
-    store: Store, options: ServerOptions, listener: Listener, declare_buckets: DeclareBuckets
+    store: Store,
+    options: ServerOptions,
+    listener: Listener,
+    listening: socket.socket,
+    declare_buckets: DeclareBuckets,
 ) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests in flight."""
     worker = Worker(store, options, listener)
     reload_on_sighup(options, listener, declare_buckets, worker.reload)
-    worker.run(listener.open(options.body_idle_timeout))
+    worker.run(listening)
+
+
+@contextmanager
+def exiting_on_sigterm() -> Iterator[None]:
+    """Until a `Worker` runs. With no handler, a container's first process would ignore it."""
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 class Worker:

@@ -11,15 +11,14 @@ import logging
 import multiprocessing
 import signal
 import socket
+import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection as Pipe
-from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -34,7 +33,10 @@ from holdall.server.reload import DeclareBuckets, on_sighup, reload_on_sighup
 from holdall.server.run import STOP_SECONDS, Worker
 
 RESTART_SECONDS = 1
+RETRY_SECONDS = 30
+"""After a worker has failed, as opposed to being killed."""
 _FROM_A_TERMINAL = signal.SIGINT, signal.SIGHUP
+_MAIN = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import main; main()"
 
 logger = logging.getLogger("holdall.server")
 
@@ -44,20 +46,17 @@ def serve_with_workers(
     open_store: Callable[[], Store],
     options: ServerOptions,
     listener: Listener,
+    listening: socket.socket,
     declare_buckets: DeclareBuckets,
     count: int,
     log: LogOptions,
 ) -> None:
     """Serve until SIGINT or SIGTERM. The other workers call `open_store`, which is pickled."""
-    with (
-        TemporaryDirectory(prefix="holdall-metrics-") as folder,
-        listener.open(options.body_idle_timeout) as listening,
-    ):
-        shared: socket.socket | None = listening
+    with TemporaryDirectory(prefix="holdall-metrics-") as folder, METRICS.shared_in(Path(folder)):
+        shared: int | None = listening.fileno()
         if sys.platform == "linux":  # Only now, so that a port that another server has is refused.
             listening.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
             shared = None
-        METRICS.share_in(Path(folder))
         first = Worker(store, options, listener)
         others = _Pool(_Job(open_store, options, listener, shared, log, Path(folder)), count - 1)
 
@@ -79,21 +78,38 @@ class _Job:
     open_store: Callable[[], Store]
     options: ServerOptions
     listener: Listener
-    shared: socket.socket | None
+    shared: int | None
+    """The descriptor of the first's socket."""
     log: LogOptions
     metrics_folder: Path
 
-    def __call__(self, pipe: Pipe) -> None:
-        on_sighup(signal.SIG_IGN)  # It is the first's to act on.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C during the start needs no traceback.
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _FROM_A_TERMINAL)
-        self.log.apply()
-        METRICS.share_in(self.metrics_folder)
-        with self.open_store() as store:
+    def run(self, pipe: Pipe) -> None:
+        with METRICS.shared_in(self.metrics_folder), self.open_store() as store:
             worker = Worker(store, self.options, self.listener)
             obeying = threading.Thread(target=_obey, args=(pipe, worker), daemon=True)
-            listening = self.shared or self.listener.open(self.options.body_idle_timeout, join=True)
+            if self.shared is None:
+                listening = self.listener.open(self.options.body_idle_timeout, join=True)
+            else:
+                listening = socket.socket(fileno=self.shared)
             worker.run(listening, obeying.start)
+
+
+def main() -> None:
+    """Of each worker but the first."""
+    on_sighup(signal.SIG_IGN)  # It is the first's to act on.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C during the start needs no traceback.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _FROM_A_TERMINAL)
+    pipe = Pipe(int(sys.argv[1]))
+    try:
+        job: _Job = pipe.recv()
+    except (EOFError, OSError):  # The first has been killed.
+        return
+    job.log.apply()
+    try:
+        job.run(pipe)
+    except Exception as error:
+        logger.error("A worker failed: %s", error, exc_info=not isinstance(error, Error))
+        sys.exit(1)
 
 
 def _obey(pipe: Pipe, worker: Worker) -> None:
@@ -112,7 +128,8 @@ class _Pool:
     def __init__(self, job: _Job, count: int) -> None:
         self._job = job
         self._count = count
-        self._pipes: dict[BaseProcess, Pipe] = {}
+        self._pipes: dict[subprocess.Popen[bytes], Pipe] = {}
+        self._rest_until = 0.0
         self._lock = threading.Lock()
         self._keeper = Periodic("holdall-workers", RESTART_SECONDS, self._fill)
         self.start = self._keeper.start
@@ -138,22 +155,40 @@ class _Pool:
         self.stop()
         deadline = time.monotonic() + 2 * STOP_SECONDS  # for its requests, and then for its store
         for process in self._pipes:
-            process.join(deadline - time.monotonic())
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(deadline - time.monotonic())
             process.kill()
 
     def _fill(self) -> bool:
-        for process in [one for one in self._pipes if not one.is_alive()]:
-            logger.error("Worker %s ended with %s: starting another", process.pid, process.exitcode)
+        for process in [one for one in self._pipes if one.poll() is not None]:
+            when = ""
+            if process.returncode > 0:  # The next would likely fail too, and each start is costly.
+                self._rest_until, when = time.monotonic() + RETRY_SECONDS, f" in {RETRY_SECONDS} s"
+            logger.error(
+                "Worker %s ended with %s: starting another%s", process.pid, process.returncode, when
+            )
             with self._lock:
                 del self._pipes[process]
-        spawn = multiprocessing.get_context("spawn")  # The cloud clients hang after a fork.
-        while len(self._pipes) < self._count:
-            # A worker inherits this thread's mask, and so is not interrupted in its imports.
-            resource_tracker.ensure_running()  # Starting this would clear the mask.
-            signal.pthread_sigmask(signal.SIG_BLOCK, _FROM_A_TERMINAL)
-            ours, theirs = spawn.Pipe()
-            with self._lock, theirs:
-                process = spawn.Process(target=self._job, args=(theirs,))
-                process.start()
-                self._pipes[process] = ours
+        while len(self._pipes) < self._count and time.monotonic() >= self._rest_until:
+            self._start_one()
         return False
+
+    def _start_one(self) -> None:
+        """Not by a fork, after which the cloud clients hang.
+
+        Nor by `multiprocessing`, which imports from the working directory, and has to enter it.
+        """
+        # A worker inherits this thread's mask, and so is not interrupted in its imports.
+        signal.pthread_sigmask(signal.SIG_BLOCK, _FROM_A_TERMINAL)
+        flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+        ours, theirs = multiprocessing.Pipe()
+        with self._lock:
+            with theirs:
+                process = subprocess.Popen(
+                    [sys.executable, *flags, "-c", _MAIN, str(theirs.fileno()), *sys.path],
+                    stdin=subprocess.DEVNULL,
+                    pass_fds=[fd for fd in (theirs.fileno(), self._job.shared) if fd is not None],
+                )
+            self._pipes[process] = ours
+            with suppress(OSError):  # It has ended already.
+                ours.send(self._job)

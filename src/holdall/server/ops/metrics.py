@@ -8,7 +8,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import accumulate
 from pathlib import Path
 from threading import Lock
@@ -42,9 +42,15 @@ class Metrics:
         self._name = os.urandom(8).hex()
         self._sharing = Lock()
 
-    def share_in(self, folder: Path) -> None:
+    @contextmanager
+    def shared_in(self, folder: Path) -> Iterator[None]:
         self._folder = folder
-        Periodic("holdall-metrics", SHARE_EVERY, self._share).start()
+        sharer = Periodic("holdall-metrics", SHARE_EVERY, self._share)
+        sharer.start()
+        try:
+            yield
+        finally:
+            sharer.stop(5 * SHARE_EVERY)
 
     def page(self) -> bytes:
         """It blocks."""
