@@ -1,6 +1,7 @@
 """The same calls go to Django's `FileSystemStorage` and to holdall's, and must come out alike."""
 
 import io
+import random
 import re
 import zipfile
 from datetime import datetime
@@ -149,6 +150,37 @@ def test_an_encrypted_store_has_encrypted_drafts(storage, tmp_path, monkeypatch)
         assert file.size == sum(path.stat().st_size for path in tmp_path.glob("*/*")) == 100_998
         assert files_with(tmp_path) == []
     assert storage.bucket.get("a") == marked(999) + marked(99_999)
+
+
+@pytest.mark.parametrize("storage", [{"encryption_key": KEY}], indirect=True)
+def test_a_draft_uses_no_keystream_twice(storage, tmp_path, monkeypatch):
+    """A disk may keep what was overwritten, and a hole would then give away the keystream."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with storage.open("a", "w+b") as file:
+        [draft] = tmp_path.glob("*/*")
+        file.truncate(32)
+        stored = [draft.read_bytes()]
+        for step in (file.seek, file.seek, file.truncate):
+            step(0), file.seek(0), file.write(bytes(32)), file.flush()
+            stored.append(draft.read_bytes())
+    assert len(set(stored)) == 4
+
+
+@plain_and_encrypted
+@pytest.mark.parametrize("mode", ["r+b", "a+b"])
+def test_writes_in_any_order(agree, mode):
+    def use(storage):
+        draw, seen = random.Random(0), []
+        with storage.open("a.txt", mode) as file:
+            for _ in range(300):
+                file.seek(draw.randrange(300))
+                file.write(draw.randbytes(draw.randrange(40)))
+                if draw.random() < 0.1:
+                    file.truncate(draw.randrange(400))
+                seen += file.seek(draw.randrange(300)), file.read(draw.choice([-1, 50]))
+        return seen
+
+    agree(use)
 
 
 def test_the_upload_handler_encrypts_its_temporary_file(storage, tmp_path, monkeypatch):

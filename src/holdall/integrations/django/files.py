@@ -16,8 +16,7 @@ from django.core.files import File
 
 import holdall
 from holdall import ABSENT
-from holdall.ciphers import KEY_BYTES
-from holdall.integrations.django.temporary import open_encrypted
+from holdall.integrations.django.temporary import FileCipher, open_encrypted
 from holdall.library.closing import sees_caller
 from holdall.limits import CHUNK_BYTES
 
@@ -93,7 +92,7 @@ class StoredFile(File):  # type: ignore[type-arg]
             self._draft = Path(undo.enter_context(self._scratch), "draft")
             self._open_draft: Callable[..., IO[Any]] = self._draft.open
             if storage._store.context.vault.given:
-                self._open_draft = partial(open_encrypted, os.urandom(KEY_BYTES), self._draft)
+                self._open_draft = partial(open_encrypted, FileCipher(), self._draft)
             kept: dict[str, Any] = {"if_version": ABSENT} if "w" not in mode else {}
             if old and "w" not in mode:
                 with storage.bucket.open(key) as reader, self._open_draft("wb") as draft:
