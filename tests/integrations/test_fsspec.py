@@ -4,6 +4,7 @@ import os
 import pickle
 from contextlib import ExitStack
 from functools import partial
+from types import SimpleNamespace
 
 import dask.dataframe as dd
 import fsspec
@@ -123,6 +124,21 @@ def test_a_cache_writes_and_reads(fs, tmp_path, kind, size):
             file.seek(start)
             assert file.read(150_000) == body[start : start + 150_000]
     assert fs.cat("data/a") == body
+
+
+@pytest.mark.parametrize("kind", [None, "filecache", "simplecache"])
+def test_a_program_s_own_exit_can_upload_its_log_after_a_failure(fs, tmp_path, kind):
+    class Job:
+        def __enter__(self):
+            (tmp_path / "log").write_bytes(b"it failed")
+
+        def __exit__(self, _kind, error, _traceback):
+            args = SimpleNamespace(log=str(tmp_path / "log"))
+            (cached(kind, fs, tmp_path) if kind else fs).put_file(args.log, "data/log")
+
+    with pytest.raises(ZeroDivisionError), Job():
+        raise ZeroDivisionError
+    assert fs.cat("data/log") == b"it failed"
 
 
 @pytest.mark.parametrize("kind", ["filecache", "simplecache"])

@@ -1,5 +1,6 @@
 """Open files, with what fsspec expects of them."""
 
+import inspect
 import io
 import sys
 import traceback
@@ -97,12 +98,13 @@ def refuse_failed_cache_file(path: str) -> None:
     """fsspec's caches upload a file even if an exception ends its `with`, and pass on no sign."""
     if (error := sys.exception()) is None:
         return
-    is_cached = False
+    is_closing = False
     for frame, _ in traceback.walk_stack(sys._getframe()):
-        is_cached |= frame.f_globals.get("__name__") == "fsspec.implementations.cached"
+        is_closing |= frame.f_code.co_qualname == "LocalTempFile.close"
         if frame.f_code.co_name == "__exit__":
-            given = [*frame.f_locals.values(), *frame.f_locals.get("args", ())]
-            if is_cached and any(one is error for one in given):
+            called = inspect.getargvalues(frame)
+            given = [*called.locals.values(), *called.locals.get(called.varargs or "", ())]
+            if is_closing and any(one is error for one in given):
                 error.add_note(f"{path!r} was closed after this, and is not stored")
                 raise error
             return
