@@ -11,6 +11,7 @@ from holdall.lifecycle import DAY
 from holdall.maintenance.mirror import documents
 from tests.support.mirrors import Origin, answers
 from tests.support.programs import run
+from tests.support.relay import Relay
 
 
 @pytest.fixture
@@ -146,3 +147,32 @@ def test_a_policy_waits_for_the_key_that_it_names(origin, store):
     assert "reader" in target.mirror(origin.url).left_behind["policy"]
     store.access_keys.create("reader")
     assert target.mirror(origin.url).ok and "reader" in config(store).policy.principals
+
+
+def test_an_acl_that_cannot_be_read_is_left_as_it_is(server, store, monkeypatch):
+    origin = Origin(server, monkeypatch)
+    origin.put("open", ACL="public-read")
+    with Relay(server.port) as relay:
+        origin.through(relay)
+        store.mirror(origin.url)
+        before = store.bucket(origin.name).stat("open")
+        relay.before = lambda request: 403 if "/open?acl" in request.path else None
+        report = store.mirror(origin.url)[origin.name]
+    assert before.acl is not None and store.bucket(origin.name).stat("open").acl == before.acl
+    assert list(report.left_behind) == ["object ACLs"]
+
+
+def test_a_file_does_not_get_the_acl_of_the_one_that_replaces_it(server, store, monkeypatch):
+    def replace_it(request):
+        if "/a?tagging" in request.path:
+            origin.put("a", b"for all", ACL="public-read")
+
+    origin = Origin(server, monkeypatch)
+    origin.put("a", b"secret")
+    with Relay(server.port) as relay:
+        origin.through(relay)
+        store.mirror(origin.url)
+        relay.before = replace_it
+        report = store.mirror(origin.url)[origin.name]
+    bucket = store.bucket(origin.name)
+    assert (bucket.get("a"), bucket.stat("a").acl, list(report.failed)) == (b"secret", None, ["a"])

@@ -89,10 +89,12 @@ def _is_gone(job: Job, key: str, origin: Origin) -> bool:
 def refresh(job: Job, listed: Listed, ours: Version) -> None:
     """Ask for what a listing does not show, such as a hold that was placed after the last run."""
     with job.naming_failure(listed.key, listed.version):
-        theirs, parts, losses = RemoteObject(job, listed).changeable()
+        remote = RemoteObject(job, listed)
+        theirs, parts, losses = remote.changeable()
         wanted = replace(theirs, id=ours.id), parts, job.options.delete
         new, left = mirrors.amended(ours, *wanted, job.context.options.clock())
         if new != ours:
+            remote.require_not_replaced()
             new, left = job.write(mirrors.amend, listed.key, *wanted)
             with job.mutex:
                 job.report.updated += mirrors.digests(new) != mirrors.digests(ours)

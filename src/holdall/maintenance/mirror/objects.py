@@ -86,9 +86,19 @@ class RemoteObject:
         job, losses = self._job, list[str]()
         tags = self._ask_for_tags(required=False)
         said = job.options.vet(self._listed.key, Attributes(tags=tags or {}))
-        said = replace(said, acl=self._acl(losses) if job.acls else None)
-        parts = [part for part in job.changeable if tags is not None or part != mirrors.TAGS]
+        unread = [mirrors.TAGS] if tags is None else []
+        try:
+            said = replace(said, acl=self._acl(losses))
+        except Refused as error:
+            job.report.left_behind["object ACLs"] = str(error)
+            unread.append(mirrors.ACL)
+        parts = [part for part in job.changeable if part not in unread]
         return self._protected(Version("", 0, False, None, said), {}), parts, losses
+
+    def require_not_replaced(self) -> None:
+        """A request for tags, an ACL or protection cannot say which null version it means."""
+        if self._listed.version == NULL:
+            self._request("head_object")
 
     def _request(self, operation: str = "get_object", **more: object) -> dict[str, Any]:
         if self._listed.version == NULL:  # Any other version never changes.
@@ -142,11 +152,11 @@ class RemoteObject:
         if self._etag is None:
             losses.append("its ETag, which is not of S3's form")
         said = job.options.vet(self._listed.key, said)
-        attributes = replace(
-            said,
-            content_type=said.content_type or content_types.BINARY,
-            acl=self._acl(losses) if job.acls else None,
-        )
+        attributes = replace(said, content_type=said.content_type or content_types.BINARY)
+        try:
+            attributes = replace(attributes, acl=self._acl(losses))
+        except Refused as error:
+            losses.append(f"its ACL ({error})")
         version = self._protected(
             Version("", self._listed.modified, False, None, attributes), answer
         )
@@ -205,12 +215,13 @@ class RemoteObject:
             return {}
 
     def _acl(self, losses: list[str]) -> Acl | None:
-        job = self._job
+        if not (job := self._job).acls:
+            return None
         try:
             document = job.source.document("get_object_acl", **self._where)
         except Refused as error:
             if not error.is_unsupported:
-                losses.append(f"its ACL ({error})")
+                raise
             return None
         bucket = job.context.catalog.read(buckets.readable, job.ref)
         strangers: list[str] = []
