@@ -6,6 +6,7 @@ is that key again only with the secret that it last had.
 
 import hashlib
 from collections.abc import Mapping
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,10 +28,13 @@ class Declared(Struct, array_like=True, frozen=True):
 
 
 RECORD = layout.Codec(dict[str, Declared])
+_ALL = ""
+"""In place of a name, for the fingerprint of all the file's keys together."""
 
 
-def fingerprint(store_id: str, name: str, secret: str) -> bytes:
-    """Slow to compute, since a secret that a person chose may be weak."""
+@cache
+def _fingerprint(store_id: str, name: str, secret: str) -> bytes:
+    """Slow to compute, since a secret that a person chose may be weak. Cached for a reload."""
     salt = f"{store_id}:{name}".encode()
     return hashlib.scrypt(secret.encode(), salt=salt, n=1 << 12, r=8, p=1, dklen=16)
 
@@ -39,10 +43,18 @@ def stored(txn: Txn) -> dict[str, Declared]:
     return RECORD.get(txn, layout.DECLARED_KEYS) or {}
 
 
-def after(before: Mapping[str, Declared], fingerprints: Mapping[str, bytes]) -> dict[str, Declared]:
+def after(
+    store_id: str, before: dict[str, Declared], secrets: Mapping[str, str]
+) -> dict[str, Declared]:
     """What is known once a file has these keys, by name, and no others."""
-    known = {name: replace(one, present=False) for name, one in before.items()}
-    for name, new in fingerprints.items():
+    if not before and not secrets:
+        return before
+    together = Declared(0, _fingerprint(store_id, _ALL, repr(sorted(secrets.items()))), True)
+    if before.get(_ALL) == together:
+        return before
+    known = {name: replace(one, present=False) for name, one in before.items()} | {_ALL: together}
+    for name, secret in secrets.items():
+        new = _fingerprint(store_id, name, secret)
         old = before.get(name, Declared(0, new, True))
         is_same = old.present or old.fingerprint == new
         known[name] = Declared(old.earlier + (not is_same), new, True)

@@ -1,8 +1,11 @@
+import hashlib
 import json
+from unittest.mock import Mock
 
 import pytest
 
 from holdall import InvalidArgument
+from holdall.rules import declared_keys
 from holdall.server.config import load
 from tests.server.test_reload import hang_up
 from tests.support.keys import http
@@ -97,6 +100,21 @@ def test_a_name_that_comes_back_with_another_secret_is_a_new_key(start_server, f
     assert status_after("", "another-secret") == 403
     assert "So it is a new key" in server.log
     assert status_after("another-secret") == 403
+
+
+def test_only_new_secrets_are_hashed_one_by_one(disk_store, file, monkeypatch):
+    def hashes(*secrets):
+        lines = (f"  key{number}: {{secret: {one}-secret}}\n" for number, one in enumerate(secrets))
+        file.write_text("keys:\n" + "".join(lines))
+        scrypt.reset_mock()
+        assert {key.serial for key in load({}, {}, file).declare(disk_store)} == {"file"}
+        return scrypt.call_count
+
+    monkeypatch.setattr(hashlib, "scrypt", scrypt := Mock(wraps=hashlib.scrypt))
+    hashes(*"abcd")
+    assert hashes(*"abce") == 2
+    declared_keys._fingerprint.cache_clear()  # As at a restart.
+    assert hashes(*"abce") == 1
 
 
 def test_a_run_with_no_file_removes_no_key(disk_store, file):

@@ -85,10 +85,8 @@ class Identities:
         self._context = context = store.context
         self._before = context.catalog.read(declared_keys.stored)
         keys = [one.key for one in declared]
-        fingerprints = {
-            key.name: declared_keys.fingerprint(context.id, key.name, key.secret) for key in keys
-        }
-        self._after = declared_keys.after(self._before, fingerprints)
+        secrets = {key.name: key.secret for key in keys}
+        self._after = declared_keys.after(context.id, self._before, secrets)
         self.keys = [replace(key, serial=self._after[key.name].serial) for key in keys]
 
     def save(self) -> None:
