@@ -17,6 +17,7 @@ import pytest
 import holdall
 from holdall.access import AccessDenied, Caller
 from holdall.library.bucket.links import signed_url
+from holdall.rules.schema import layout
 from holdall.server.auth.authentication import Keyring
 from holdall.server.options import ServerOptions
 from holdall.service.admin import store_for
@@ -31,6 +32,7 @@ from tests.support.keys import assume_role, client_of, http, post_form
 from tests.support.processes import wait_until
 from tests.support.protocols import bearer, http_client
 from tests.support.s3 import unique_name
+from tests.support.stocked import overwrite, records
 
 MIB = 1 << 20
 LARGE = 64 * MIB  # more than a connection holds
@@ -418,3 +420,11 @@ def test_a_key_that_another_node_ends_commits_no_form_in_an_encrypted_store(
 
         assert status(lambda name: keys.rotate(name, overlap="1h")) == (204, True)
         assert status(keys.rotate) == (403, False)
+
+
+def test_the_older_record_of_a_deleted_bucket_s_name_is_swept():
+    """Format 2 first kept a hash of the name for some days, which an erasure does not remove."""
+    with holdall.open("memory://", cleanup_interval=None) as store:
+        overwrite(store, b"Dn" + layout.time(1) + bytes(8), b"")
+        store.sweep()
+        assert records(store, b"Dn") == {}

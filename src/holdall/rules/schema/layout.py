@@ -126,6 +126,7 @@ class StoreTask(bytes, Enum):
 
     BUCKET_TASKS = b"c"
     DELETED_BUCKET = b"x"
+    OLD_FREED_NAME = b"n"
     REVOCATION = b"k"
     RETIRED_BODY = b"r"
     PENDING_BLOB = b"p"

@@ -131,6 +131,8 @@ def _act(txn: Txn, kind: StoreTask, entry: Entry, grace: Grace, budget: _Budget)
             _visit(txn, entry.subject, budget)
         case StoreTask.DELETED_BUCKET:
             budget.spend(teardown.clear_some(txn, entry.subject, budget.items))
+        case StoreTask.OLD_FREED_NAME:
+            pass  # No longer written, but a store may have some. The entry was all there was to it.
         case StoreTask.REVOCATION:
             txn.delete(layout.revocation(entry.subject))
         case StoreTask.RETIRED_BODY:
