@@ -1,12 +1,16 @@
 """A session or a temporary key is revoked alone, by every protocol."""
 
+import asyncio
 import time
 
+import httpx
 import pytest
 
 import holdall
 from holdall.rules import revocations
 from holdall.rules.schema import layout
+from holdall.server import create_app
+from holdall.server.auth import sessions
 from tests.service.rights.test_lasting import hold, uploads
 from tests.support.backups import pass_later
 from tests.support.keys import assume_role, client_of, http, new_key, post_form
@@ -66,6 +70,23 @@ def test_a_temporary_key_is_revoked_alone(server, served_store, docs, key, by):
     assert [answer.status_code for answer in answers] == [401, 403, 403]
     for one in (key, other):
         assert client_of(server, one).list_objects_v2(Bucket=docs.name)["KeyCount"] == 1
+
+
+def test_a_key_cannot_fill_the_catalog_by_signing_out(monkeypatch):
+    async def sign_out(key):
+        transport = httpx.ASGITransport(app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
+            session = await client.post("/_/api/sessions", headers=bearer(key.secret))
+            return (await client.delete(END, headers=bearer(session.json()["token"]))).status_code
+
+    monkeypatch.setattr(sessions, "ENDINGS_AN_HOUR", 2)
+    with holdall.open("memory://") as store:
+        app, (greedy, other) = create_app(store), map(store.access_keys.create, "ab")
+        statuses = [asyncio.run(sign_out(key)) for key in (greedy, greedy, greedy, other)]
+        assert statuses == [204, 204, 503, 204]
+        assert len(records(store, layout.REVOCATIONS)) == 3
+        monkeypatch.setattr(sessions, "monotonic", lambda: time.monotonic() + 3601)
+        assert asyncio.run(sign_out(greedy)) == 204
 
 
 def test_a_revocation_is_repaired_and_is_swept_once_no_token_can_need_it():

@@ -29,6 +29,7 @@ class Keyring:
         self._stored = store.access_keys
         self._executor = store.executor
         self._vault = store.executor.context.vault
+        self.endings = sessions.Endings()
         self.declare(options)
 
     def declare(self, options: ServerOptions) -> None:

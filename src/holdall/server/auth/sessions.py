@@ -7,11 +7,14 @@ import hmac
 import re
 import time
 from collections.abc import Awaitable, Callable
+from time import monotonic
 
+from holdall.errors import Busy
 from holdall.rules import revocations
 from holdall.rules.keys import AccessKey
 
 LIFETIME = 12 * 3600
+ENDINGS_AN_HOUR = 1000
 
 _TOKEN = re.compile(r"session:([!-9;-~]{1,128}):([0-9]{1,12}):(\w{20}):[0-9a-f]{64}", re.ASCII)
 
@@ -34,3 +37,24 @@ async def key_of(
         if hmac.compare_digest(token, token_for(signer, int(parts[2]), parts[3])):
             return signer, parts[3]
     return None
+
+
+class Endings:
+    """Limits how many of its own tokens a key revokes.
+
+    Any key can make tokens without end, and each one that is revoked leaves a record for days.
+    """
+
+    def __init__(self) -> None:
+        self._since = monotonic()
+        self._tokens: dict[str, set[str]] = {}
+
+    def admit(self, key: AccessKey, token_id: str) -> None:
+        if (now := monotonic()) - self._since > 3600:
+            self._since, self._tokens = now, {}
+        if len(ended := self._tokens.setdefault(key.principal, set())) >= ENDINGS_AN_HOUR:
+            raise Busy(
+                f"this key has revoked {ENDINGS_AN_HOUR:,} tokens within an hour: try again later, "
+                "or rotate it to end them all"
+            )
+        ended.add(token_id)

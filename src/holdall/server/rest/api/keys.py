@@ -92,6 +92,7 @@ async def start_session(call: Call) -> Session:
 
 async def end_session(call: Call) -> None:
     """Revoke the token that this request is sent with: a session's, or a temporary key's."""
+    call.keyring.endings.admit(call.key, call.caller.token_id)
     await call.service.revoke_token()
 
 
