@@ -22,10 +22,12 @@ def store_for(
     def authorise(txn: Txn) -> None:
         require_of_store(caller.as_of(txn), action, bucket)
 
-    return AsyncStore(_Authorising(store.executor.context, authorise))
+    return AsyncStore(Authorising(store.executor.context, authorise))
 
 
-class _Authorising(Executor):
+class Authorising(Executor):
+    """Runs `authorise` at the start of each write transaction."""
+
     def __init__(self, context: Context, authorise: Callable[[Txn], None]) -> None:
         super().__init__(context)
         self._authorise = authorise

@@ -1,8 +1,8 @@
 """Resumable uploads: S3's multipart uploads, and tus."""
 
 import time
-from collections.abc import Callable, Collection, Coroutine, Sequence
-from typing import Any, TypeVar, TypeVarTuple, Unpack
+from collections.abc import Callable, Sequence
+from typing import Any, Unpack
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from holdall.access.acl import Wanted
 from holdall.access.facts import Details
 from holdall.acl import Acl
 from holdall.bodies.sources import Body
-from holdall.catalog import Hint, Txn
+from holdall.catalog import Txn
 from holdall.ciphers import WrappingKey
 from holdall.errors import Error, InvalidArgument, UploadNotFound
 from holdall.info import ABSENT, Checksum, FileInfo, PartInfo
@@ -25,7 +25,7 @@ from holdall.rules.objects.uploads import UploadRef
 from holdall.rules.objects.writes import Put
 from holdall.rules.schema.records import ChecksumPlan, LinkLimits, TusFields
 from holdall.rules.schema.records import Upload as UploadRecord
-from holdall.runtime import Executor
+from holdall.service.admin import Authorising
 from holdall.service.base import BucketService, Precondition, ref_of
 from holdall.service.encryption import NO_SSE, Sse, claims_of_upload, in_bucket
 from holdall.service.files.copies import Source
@@ -35,9 +35,6 @@ from holdall.telemetry import observed
 from holdall.units import utc
 
 __all__ = ["ChecksumPlan", "TusFields", "Upload", "UploadRecord", "Uploads"]
-
-T = TypeVar("T")
-Args = TypeVarTuple("Args")
 
 
 class Uploads(BucketService):
@@ -243,7 +240,10 @@ class Upload(UploadFacts):
 
         require(service.permit_for(self.permit.bucket, precondition))
         return AsyncUpload(
-            _Authorising(service, authorise), ref_of(self.permit), self._record, self.customer
+            Authorising(service.executor.context, authorise),
+            ref_of(self.permit),
+            self._record,
+            self.customer,
         )
 
 
@@ -269,21 +269,3 @@ def _promised(record: UploadRecord) -> Precondition | None:
     asked = record.tus.conditions
     version = ABSENT if asked.get("if-none-match") == "*" else None
     return Precondition(version, etag=asked.get("if-match"))
-
-
-class _Authorising(Executor):
-    """Runs `authorise` at the start of each write transaction."""
-
-    def __init__(self, service: BucketService, authorise: Callable[[Txn], None]) -> None:
-        super().__init__(service.executor.context)
-        self._service = service
-        self._authorise = authorise
-
-    def write(
-        self, rule: Callable[[Txn, *Args], T], *args: *Args, reads: Collection[Hint] = ()
-    ) -> Coroutine[Any, Any, T]:
-        def authorised(txn: Txn) -> T:
-            self._authorise(txn)
-            return rule(txn, *args)
-
-        return self._service.executor.write(authorised, reads=reads)
