@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 import holdall
@@ -131,7 +133,7 @@ def test_a_reader_that_stayed_away_and_cannot_write_keeps_its_cursor(
     with holdall.open(tmp_path / "store", read_only=True, clock=clock) as reader:
         assert not list(reader.changes(after=cursor, **wanted))
         docs.update("in/deep/a", metadata={"a": "b"})
-        acting = actors.current.set(actors.Actor("key", "nobody"))
+        acting = actors.current.set(SimpleNamespace(actor=actors.Actor("key", "nobody")))
         docs.delete("in/deep/a")
         actors.current.reset(acting)
         assert list(reader.changes(after=cursor, **wanted))
