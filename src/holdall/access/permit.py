@@ -85,7 +85,7 @@ class Permit:
 
     def stands_in(self, bucket: BucketRecord) -> bool:
         """Whether all that this has decided still holds. A policy's answer can change with time."""
-        return self._free_hand and bucket is self.bucket
+        return self._facts is None and bucket is self.bucket
 
     def allows(
         self,

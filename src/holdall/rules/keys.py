@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from msgspec import Struct, structs, to_builtins
 
-from holdall.catalog import Txn
+from holdall.catalog import Txn, cache
 from holdall.ciphers import WrappingKey
 from holdall.errors import Conflict, InvalidArgument, InvalidName, KeyNotFound, TooLarge
 from holdall.rules import revocations
@@ -179,6 +179,9 @@ def revealed(vault: Vault, stored: AccessKey) -> AccessKey:
     """A key with its secrets. The rules that only find keys give them as they are stored."""
     if stored.wrapped is None:
         return stored
+    last: tuple[AccessKey, AccessKey] | None = vault.revealed.get(stored.id)
+    if last is not None and last[0] is stored:
+        return last[1]
 
     def plain(holder: _Holder) -> _Holder:
         wrapped = holder.wrapped
@@ -186,7 +189,11 @@ def revealed(vault: Vault, stored: AccessKey) -> AccessKey:
         secret = unwrap(vault.key_of(wrapped.key_id), wrapped.secret, _purpose(stored))
         return structs.replace(holder, secret=secret.decode(), wrapped=None)
 
-    return structs.replace(plain(stored), old=stored.old and plain(stored.old))
+    key = structs.replace(plain(stored), old=stored.old and plain(stored.old))
+    if len(vault.revealed) >= cache.CAPACITY:
+        vault.revealed.clear()
+    vault.revealed[stored.id] = stored, key
+    return key
 
 
 def is_name(text: str) -> bool:

@@ -19,6 +19,7 @@ from typing import NamedTuple
 from holdall import files
 
 GENERATION_BYTES, FILE_BYTES = 16, 256
+NOTE_BYTES = FILE_BYTES - GENERATION_BYTES
 CHANGING = bytes(GENERATION_BYTES)
 TRUST = 0.005
 
@@ -71,11 +72,9 @@ class Generation:
         self._look()
 
     def write_note(self, note: bytes) -> None:
-        """The rest of the file names the holder of the write lock."""
-        self.read()
+        """The rest of the file names the holder of the write lock, in `NOTE_BYTES`."""
         if (memory := self._view.memory) is not None:
-            room = FILE_BYTES - GENERATION_BYTES
-            memory[GENERATION_BYTES:] = note[:room].ljust(room, b"\0")
+            memory[GENERATION_BYTES:] = note
 
     def read_note(self) -> bytes:
         memory = self._look().memory

@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from holdall import files
-from holdall.catalog.sqlite.generation import Generation
+from holdall.catalog.sqlite.generation import NOTE_BYTES, Generation
 from holdall.errors import Busy
 from holdall.forks import ForkAware
 
 NAME = "catalog.lock"
-NOTE_BYTES = 240
 THREAD_WAIT = 1.0
+_NOBODY = bytes(NOTE_BYTES)
 
 
 class WriteLock(ForkAware):
@@ -36,7 +36,9 @@ class WriteLock(ForkAware):
     def after_fork_in_child(self) -> None:
         self._close_descriptor()  # Otherwise the parent's lock would outlive the parent.
         self._mutex = threading.Lock()
-        self._name = f"process {os.getpid()} on {socket.gethostname()}".encode()
+        name = f"process {os.getpid()} on {socket.gethostname()}"
+        self._holding = _padded(name)
+        self._waiting = _padded(f"{name}, or a program that it is waiting for,")
 
     def acquire(self, timeout: float | None = None) -> None:
         """Only the committer's thread passes no `timeout`: all who wait for it have their own."""
@@ -50,15 +52,17 @@ class WriteLock(ForkAware):
             self._close_descriptor()
             self._mutex.release()
             raise
-        self._note(self._name + b", or a program that it is waiting for,")
+        if self.generation is not None:
+            self.generation.read()  # So that the notes go to the file that is there now.
+        self._note(self._waiting)
 
     def confirm(self) -> None:
         """The holder has SQLite's lock too."""
-        self._note(self._name)
+        self._note(self._holding)
 
     def release(self) -> None:
         try:
-            self._note(b"")
+            self._note(_NOBODY)
             if self._descriptor is not None:
                 files.unlock(self._descriptor)
             if self._closed or self.generation is None:  # The file may be replaced meanwhile.
@@ -96,9 +100,13 @@ class WriteLock(ForkAware):
         elif self._descriptor is not None:
             with suppress(OSError):
                 os.lseek(self._descriptor, 0, os.SEEK_SET)
-                os.write(self._descriptor, note.ljust(NOTE_BYTES, b"\0"))
+                os.write(self._descriptor, note)
 
     def _close_descriptor(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
         if descriptor is not None:
             os.close(descriptor)
+
+
+def _padded(note: str) -> bytes:
+    return note.encode()[:NOTE_BYTES].ljust(NOTE_BYTES, b"\0")

@@ -7,6 +7,7 @@ has a new one, whenever the writing process opened it.
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
@@ -60,6 +61,8 @@ class Vault:
 
     def __init__(self, secrets: Iterable[bytes] = ()) -> None:
         self.given = [WrappingKey(secret) for secret in secrets]
+        self.revealed: dict[str, Any] = {}
+        """By id, an access key as stored and with its secrets: each request needs those."""
         self._known = {key.id: key for key in self.given}
 
     def add(self, secret: bytes) -> WrappingKey:
