@@ -4,9 +4,11 @@ import os
 import secrets
 
 import boto3
+import trustme
 from botocore.config import Config
+from cryptography.hazmat.primitives import serialization
 
-from tests.support.processes import Service
+from tests.support.processes import HOST, Service
 
 # One session, so that S3's large service description is parsed once.
 _session = boto3.Session()
@@ -41,6 +43,15 @@ class S3Service(Service):
             config=Config(**{"retries": {"total_max_attempts": 1}, **config}),
         )
 
+    def issue_certificate(self, certificate, key):
+        """Write a throwaway one to these files, for the server to use."""
+        authority = trustme.CA()
+        issued = authority.issue_cert(HOST, "localhost")
+        self.scheme, self.ca_file = "https", self.folder / "ca.pem"
+        authority.cert_pem.write_to_path(self.ca_file)
+        issued.cert_chain_pems[0].write_to_path(certificate)
+        key.write_bytes(_as_pkcs8(issued.private_key_pem.bytes()))
+
     def new_bucket(self):
         """Create a bucket and give its name."""
         name = unique_name()
@@ -65,3 +76,10 @@ class S3Service(Service):
         remote = {"TYPE": "s3", "PROVIDER": "Other", "ENV_AUTH": "true", "ENDPOINT": self.url}
         variables = {f"RCLONE_CONFIG_STORE_{name}": value for name, value in remote.items()}
         return self.client_env | variables | {"RCLONE_CONFIG": os.devnull}
+
+
+def _as_pkcs8(pem):
+    key = serialization.load_pem_private_key(pem, password=None)
+    return key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )

@@ -4,8 +4,6 @@ import sys
 from contextlib import suppress
 
 import psutil
-import trustme
-from cryptography.hazmat.primitives import serialization
 
 from holdall.server.capacity import default_workers
 from tests.support.processes import HOST, wait_until
@@ -30,7 +28,9 @@ class Server(S3Service):
         self.location = str(location or self.folder / "store")
         self.arguments = list(arguments)
         if tls:
-            self._use_throwaway_certificate()
+            certificate, key = self.folder / "certificate.pem", self.folder / "key.pem"
+            self.issue_certificate(certificate, key)
+            self.arguments += ["--tls-cert", certificate, "--tls-key", key]
 
     def command(self):
         serve = [sys.executable, "-m", "holdall", "serve", self.location, "--create"]
@@ -46,17 +46,6 @@ class Server(S3Service):
         wait_until(lambda: len(listening()) == count, f"{count} workers")
         return listening()
 
-    def _use_throwaway_certificate(self):
-        authority = trustme.CA()
-        issued = authority.issue_cert(HOST, "localhost")
-        certificate, key = self.folder / "certificate.pem", self.folder / "key.pem"
-        self.ca_file = self.folder / "ca.pem"
-        authority.cert_pem.write_to_path(self.ca_file)
-        issued.cert_chain_pems[0].write_to_path(certificate)
-        key.write_bytes(_as_pkcs8(issued.private_key_pem.bytes()))
-        self.arguments += ["--tls-cert", certificate, "--tls-key", key]
-        self.scheme = "https"
-
 
 class DefaultServer(Server):
     workers = None
@@ -66,10 +55,3 @@ def sockets_of(process, status):
     with suppress(psutil.NoSuchProcess):
         return sum(one.status == status for one in process.net_connections("tcp"))
     return 0
-
-
-def _as_pkcs8(pem):
-    key = serialization.load_pem_private_key(pem, password=None)
-    return key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )

@@ -17,7 +17,7 @@ from tests.support.s3 import S3Service, unique_name
 class Minio(S3Service):
     ready_path = "/minio/health/cluster"
 
-    def __init__(self, folder):
+    def __init__(self, folder, tls=False):
         env = {
             "MINIO_ROOT_USER": self.access_key,
             "MINIO_ROOT_PASSWORD": self.secret_key,
@@ -26,6 +26,9 @@ class Minio(S3Service):
             "MINIO_KMS_SECRET_KEY": f"test-key:{base64.b64encode(bytes(range(32))).decode()}",
         }
         super().__init__(folder, env=env)
+        if tls:
+            (certs := self.folder / "certs").mkdir()
+            self.issue_certificate(certs / "public.crt", certs / "private.key")
 
     def command(self):
         return [
