@@ -1,4 +1,4 @@
-"""The server: one ASGI app with several protocols onto a store.
+"""The server: one app with several protocols onto a store.
 
 `app` authenticates a request and hands it to a protocol; `run` serves it with `http1`. `web` has
 what the protocols share: requests, responses, ranges, preconditions and downloads.
