@@ -77,7 +77,8 @@ def test_status_tells_of_backups_and_webhooks(tab, tmp_path, receiver):
         receiver.wait_for("b")
 
 
-def test_activity_draws_requests_and_a_hung_server_as_an_outage(browser, server):
+def test_activity_draws_requests_and_a_hung_server_as_an_outage(browser, start_server):
+    server = start_server()  # With several workers, the counts may be a second old.
     tab = Console(browser.new_page())  # in a context of its own, which the clock belongs to
     page, live = tab.page, tab.page.locator(".live")
     page.clock.install(time=0)
