@@ -18,7 +18,7 @@ from bench.soak.worker import BUCKETS, WEBHOOK, Worker, prepare
 from tests.support.processes import wait_until
 from tests.support.programs import isolate_environment, python
 from tests.support.receiver import Receiver
-from tests.support.server import Server
+from tests.support.server import DefaultServer
 
 WORKERS = 4
 SAMPLES = 360
@@ -47,8 +47,9 @@ def main(
     with (
         tempfile.TemporaryDirectory() as folder,
         Receiver() as receiver,
-        Server(folder, *FLAGS, "--backup", Path(folder, "backup")) as server,
+        DefaultServer(folder, *FLAGS, "--backup", Path(folder, "backup")) as server,
     ):
+        server.wait_for_workers()
         prepare(server, receiver)
         server.news()
         taken, steps = _soak(server, minutes * 60, rate)

@@ -4,8 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-import psutil
-
 from holdall.limits import MIB
 
 SLACK = {"memory, MiB": 4, "file descriptors": 6, "threads": 2, "WAL, MiB": 1, "store, MiB": 4}
@@ -14,11 +12,11 @@ SHARE = 0.1
 
 
 def sample(server):
-    process, folder = psutil.Process(server.process.pid), Path(server.location)
+    workers, folder = server.family(), Path(server.location)
     return {
-        "memory, MiB": process.memory_info().rss / MIB,
-        "file descriptors": process.num_fds(),
-        "threads": process.num_threads(),
+        "memory, MiB": sum(one.memory_info().rss for one in workers) / MIB,
+        "file descriptors": sum(one.num_fds() for one in workers),
+        "threads": sum(one.num_threads() for one in workers),
         "WAL, MiB": _mebibytes(folder.rglob("*-wal")),
         "store, MiB": _mebibytes(folder.rglob("*")),
     }
