@@ -52,9 +52,9 @@ class App:
             await decline(scope, receive, send)
 
     async def serve(self, exchange: Exchange) -> None:
-        name, method = random.getrandbits(64).to_bytes(8).hex().upper(), exchange.method
+        request_id, method = random.getrandbits(64).to_bytes(8).hex().upper(), exchange.method
         request = Request(
-            exchange, self.options, self.followers, self._admission, Arrival(), name, method
+            exchange, self.options, self.followers, self._admission, Arrival(), request_id, method
         )
         outside = actors.current.set(request)
         try:
