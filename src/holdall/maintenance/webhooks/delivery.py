@@ -92,7 +92,8 @@ class Delivery:
             return page.more
         if self._lease != (webhook, point.cursor) or point.gap or self._is_time_to_save():
             self._claim(work)
-        return self._send(work) and page.more
+        is_retry = state.retry_until is not None  # Then the page ends with the refused message.
+        return self._send(work) and (page.more or is_retry)
 
     def _read(self, txn: Txn) -> Work | None:
         webhook = definitions.find(txn, self._name)
