@@ -57,6 +57,7 @@ def contents(store):
 def new_store(device, tmp_path_factory):
     """Gives the same place again and again: a store with garbage, and an older backup of it."""
     place, pattern = Place(device.root), tmp_path_factory.mktemp("pattern")
+    lay_out({}, device.root)
     with place.create() as store:
         files = store.create_bucket("files", dedupe=True, index=["modified"])
         files.put("blob", body(2000))
