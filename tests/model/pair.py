@@ -197,9 +197,9 @@ class Pair:
             for at, (info, data) in enumerate(versions):
                 if any(below.key == info.key and not below.deleted for below, _ in versions[at:]):
                     assert info.deleted or (info.size, info.sha256) == (len(data), _sha256(data))
-                    found.append((name, info.key, info.latest, _entry(info, data)))
+                    found.append((name, info.key, info.latest, entry_of(info, data)))
             for binned in self.bucket(name).bin.list():
-                entry = _entry(binned.file, binned.file.sha256)
+                entry = entry_of(binned.file, binned.file.sha256)
                 found.append((name, binned.key, binned.purge_at.timestamp(), entry))
         return expected, found
 
@@ -215,7 +215,7 @@ def _sha256(data):
     return hashlib.sha256(data).hexdigest()
 
 
-def _entry(info, data):
+def entry_of(info, data):
     return Entry(
         info.version,
         data,

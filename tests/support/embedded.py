@@ -14,9 +14,9 @@ class Embedded:
 
     access_key, secret_key = S3Service.access_key, S3Service.secret_key
 
-    def __init__(self, store, wrap=lambda app: app, **options):
+    def __init__(self, store, wrap=lambda app: app, port=None, **options):
         app = create_app(store, access_key=self.access_key, secret_key=self.secret_key, **options)
-        self.port = free_port()
+        self.port = port or free_port()
         self.address = f"{HOST}:{self.port}"
         self.url = f"http://{self.address}"
         self._server = uvicorn.Server(uvicorn.Config(wrap(app), HOST, self.port, log_config=None))

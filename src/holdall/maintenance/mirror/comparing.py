@@ -137,6 +137,8 @@ def _differences(job: Job, listed: Listed, described: Description, ours: Version
     here, there, content = ours.attributes, described.version.attributes, ours.content
     assert content is not None
     set_here, set_there = mirrors.digests(ours), mirrors.digests(described.version)
+    # Without object lock there, the default retention here is meant to apply.
+    parts = [p for p in job.changeable if job.locked or p != mirrors.RETENTION or p in set_there]
     same = {
         "id": listed.version in (NULL, ours.id),
         "time": ours.modified == listed.modified,
@@ -147,7 +149,7 @@ def _differences(job: Job, listed: Listed, described: Description, ours: Version
         "headers": here.headers == there.headers,
         "storage class": here.storage_class == there.storage_class,
         "encryption": content.envelope is not None or not described.sse.required,
-        **{part: set_here.get(part) == set_there.get(part) for part in job.changeable},
+        **{part: set_here.get(part) == set_there.get(part) for part in parts},
     }
     return [name for name, is_same in same.items() if not is_same]
 

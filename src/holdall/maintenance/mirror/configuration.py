@@ -73,10 +73,11 @@ class Configurer:
     def before_files(self) -> None:
         """All that protects the files is in place before the first of them comes."""
         job = self._job
-        headers = job.source.call("list_objects_v2", Prefix=job.source.prefix, MaxKeys=1)
-        is_minio = headers["ResponseMetadata"]["HTTPHeaders"].get("server") == "MinIO"
+        answer = job.source.call("list_objects_v2", Prefix=job.source.prefix, MaxKeys=1)
+        server = answer["ResponseMetadata"]["HTTPHeaders"].get("server")
         self._is_copy = not job.source.prefix and job.write(_adopt, job.source.bucket)
         self._history()
+        job.protects = job.locked or server not in ("MinIO", "AmazonS3")
         if job.source.prefix:
             return
         sources = {}
@@ -87,7 +88,7 @@ class Configurer:
         self._follow("encryption", encryption, self._set_encryption)
         self._policy()
         # MinIO has no ACLs, and makes up an answer. Without the policy, one could give too much.
-        if not is_minio and sources["ownership"] is not Ownership.ENFORCED:
+        if server != "MinIO" and sources["ownership"] is not Ownership.ENFORCED:
             job.acls = self._acl()
         for part, (operation, reader) in _NAMED_ONLY.items():
             self._read(part, operation, reader)
@@ -117,8 +118,12 @@ class Configurer:
                 self._follow("versioning", enabled, configuration.set_versioning)
         lock = self._read("object_lock", "get_object_lock_configuration", documents.object_lock)
         job.locked = lock is not None
-        if lock is not None:
+        if lock is None:
+            return
+        if enabled or not self.knows_history:
             self._follow("object_lock", lock, _set_lock, harmless=True)
+        else:  # A bucket of holdall can have a default retention without versioning.
+            self._follow("object_lock", (None, *lock[1:]), _set_retention, harmless=True)
 
     def _policy(self) -> None:
         source, name = self._job.source, self._job.ref.name
@@ -254,6 +259,10 @@ def _hash(value: object) -> str:
 
 def _set_lock(txn: Txn, ref: BucketRef, lock: documents.Lock) -> None:
     configuration.set_object_lock(txn, ref, *lock)
+
+
+def _set_retention(txn: Txn, ref: BucketRef, lock: documents.Lock) -> None:
+    configuration.configure(txn, ref, {"retain_for": lock[1], "retain_mode": lock[2]})
 
 
 def _set_lifecycle(txn: Txn, ref: BucketRef, rules: Any) -> None:

@@ -68,6 +68,8 @@ class Job:
     """Whether the source has history, and lists it."""
     locked: bool = False
     """Whether the source has, or may have, object lock."""
+    protects: bool = False
+    """Whether its versions may have holds or retention. holdall's own need no object lock."""
     acls: bool = False
     """Whether the source's objects may have ACLs."""
     tags_checked: bool = False
@@ -77,7 +79,7 @@ class Job:
     @property
     def changeable(self) -> list[str]:
         """The parts of the source's versions that can change in place."""
-        return [TAGS, *[ACL] * self.acls, *[RETENTION, HOLD] * self.locked]
+        return [TAGS, *[ACL] * self.acls, *[RETENTION, HOLD] * self.protects]
 
     def write(self, rule: Callable[[Txn, BucketRef, *Args], T], *args: *Args) -> T:
         """Through an executor, so that the bucket's inspector sees what arrives."""

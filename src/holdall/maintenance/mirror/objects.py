@@ -93,7 +93,8 @@ class RemoteObject:
             job.report.left_behind["object ACLs"] = str(error)
             unread.append(mirrors.ACL)
         parts = [part for part in job.changeable if part not in unread]
-        return self._protected(Version("", 0, False, None, said), {}), parts, losses
+        shown = self._request("head_object") if job.protects and not job.locked else {}
+        return self._protected(Version("", 0, False, None, said), shown), parts, losses
 
     def require_not_replaced(self) -> None:
         """A request for tags, an ACL or protection cannot say which null version it means."""
