@@ -1,7 +1,7 @@
 """The benchmark's command line."""
 
-import compileall
 import math
+import os
 import signal
 import sys
 import tempfile
@@ -14,7 +14,6 @@ from typing import Annotated
 
 import typer
 
-import holdall
 from bench import report
 from bench.results import Failure, Results
 from bench.run import Run, Settings, scenarios
@@ -79,7 +78,7 @@ def main(
             f"{json} has no {min(unknown)} with these settings: publish a whole run first"
         )
     isolate_environment()
-    compileall.compile_dir(Path(holdall.__file__).parent, quiet=1)  # As pip does on installing.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # What pip installs is not compiled anew.
     folder.mkdir(parents=True, exist_ok=True)
     for _ in _measure(chosen, settings, results, folder.resolve(), time.monotonic() + minutes * 60):
         if json:
