@@ -42,9 +42,12 @@ class Holdall(Contender, DefaultServer):
     def version(self):
         return importlib.metadata.version("holdall")
 
-    def prepare(self):
-        self.wait_for_workers()
-        super().prepare()
+    def start(self, ready=None):
+        """A worker that was still starting would add its time and memory to what is measured."""
+        super().start(ready)
+        if ready is None:
+            self.wait_for_workers()
+        return self
 
 
 class OneWorker(Holdall):

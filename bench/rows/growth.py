@@ -87,8 +87,6 @@ def _measure(run, location, count):
         put = typical_ms(lambda: put_small(bucket), 300)
     server = Holdall(run.new_folder(), location=location)
     start = start_ms(server, keys[0])
-    with server:
-        server.wait_for_workers()
-        with memory_of(server) as samples:
-            load.gets(server, keys, len(BODY), connections=64, seconds=1)
+    with server, memory_of(server) as samples:
+        load.gets(server, keys, len(BODY), connections=64, seconds=1)
     return get, page, put, start, max(samples)

@@ -86,7 +86,7 @@ def start(run):
         key = stored_keys(server)[0]
         server.stop()
         run.record(row, server.name, start_ms(server, key))
-        server.prepare()
+        server.start().prepare()
 
 
 def _turns_to_read(run):

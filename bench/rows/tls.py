@@ -17,7 +17,6 @@ SECTION = "Over TLS"
 def tls(run):
     """4 KiB GETs from 64 connections, and boto3's `upload_file` and `download_file` of 128 MiB."""
     servers = [run.keep(kind(run.new_folder(), tls=True)) for kind in (Holdall, Minio)]
-    servers[0].wait_for_workers()
     keys = [client.random_key("read") for _ in range(run.scaled(256))]
     path, size = run.new_folder() / "large", run.scaled(128 * MIB)
     with path.open("wb") as file:
