@@ -93,6 +93,13 @@ def test_files_that_were_here_before_are_neither_exposed_nor_expired(origin, sto
     assert (config(store).policy, config(store).lifecycle) == (None, ())
 
 
+def test_an_answer_with_no_content_means_that_nothing_is_set(origin, store, relay):
+    """Garage answers so."""
+    origin.through(relay)
+    relay.before = lambda request: 204 if request.path.endswith("?website") else None
+    assert store.create_bucket("target").mirror(origin.url).ok
+
+
 def test_what_cannot_come_is_named(origin, store, relay):
     make_public(
         origin, Action="s3:ListenBucketNotification", Resource=f"arn:aws:s3:::{origin.name}"

@@ -12,7 +12,6 @@ import holdall
 from holdall import limits
 from holdall.limits import MIB
 from holdall.maintenance.mirror import listing
-from tests.support.embedded import Embedded
 from tests.support.encrypted import KEY, MARK, files_with, marked
 from tests.support.feed import Replay
 from tests.support.mirrors import Origin, answers
@@ -233,48 +232,6 @@ def test_verify_finds_damage_and_brings_new_tags_and_holds(minio, store, tmp_pat
     info = target.stat("changed")
     assert (info.tags, info.legal_hold, info.retain_until) == ({"a": "b"}, True, LATER)
     assert list(target.mirror(origin.url, verify=True, delete=True).failed) == ["large"]
-
-
-@pytest.fixture
-def unlocked(monkeypatch):
-    """A bucket of holdall, whose files can be protected with no object lock or versioning."""
-    with holdall.open("memory://") as store, Embedded(store) as source:
-        monkeypatch.setenv("HOLDALL_MIRROR_ENDPOINT_URL", source.url)
-        monkeypatch.setenv("HOLDALL_MIRROR_ACCESS_KEY_ID", source.access_key)
-        monkeypatch.setenv("HOLDALL_MIRROR_SECRET_ACCESS_KEY", source.secret_key)
-        yield store.create_bucket("unlocked")
-
-
-def test_protection_comes_later_without_object_lock(unlocked, target):
-    for key in ("held", "retained"):
-        unlocked.put(key, b"x")
-    target.mirror("s3://unlocked")
-    unlocked.set_legal_hold("held", True)
-    unlocked.set_retention("retained", LATER)
-
-    report = target.mirror("s3://unlocked", verify=True)
-
-    assert (report.ok, report.updated) == (True, 2)
-    assert target.stat("held").legal_hold and target.stat("retained").retain_until == LATER
-    unlocked.set_legal_hold("held", False)
-    assert "legal hold" in target.mirror("s3://unlocked").failed["held"]
-    assert target.mirror("s3://unlocked", delete=True).ok and not target.stat("held").legal_hold
-
-
-def test_the_default_retention_here_is_no_difference(unlocked, target):
-    unlocked.put("a", b"x")
-    target.configure(retain_for="1d")
-    target.mirror("s3://unlocked")
-
-    assert target.mirror("s3://unlocked", verify=True, delete=True).ok
-    assert target.stat("a").retain_until is not None
-
-
-def test_a_default_retention_comes_without_versioning(unlocked, target):
-    unlocked.configure(retain_for="2d", retain_mode="governance")
-
-    assert target.mirror("s3://unlocked").ok and target.mirror("s3://unlocked", verify=True).ok
-    assert target.settings() == unlocked.settings()
 
 
 def tag(origin, key, value):

@@ -16,6 +16,7 @@ class Embedded:
 
     def __init__(self, store, wrap=lambda app: app, port=None, **options):
         app = create_app(store, access_key=self.access_key, secret_key=self.secret_key, **options)
+        self.store = store
         self.port = port or free_port()
         self.address = f"{HOST}:{self.port}"
         self.url = f"http://{self.address}"

@@ -132,7 +132,7 @@ def _keep_document(
     """botocore drops the elements that it does not know, and the order of versions and markers."""
     name = operation_model.name
     is_listing = name in ("ListObjectVersions", "ListObjectsV2")
-    if response_dict["status_code"] == 200 and name != "GetObject":
+    if response_dict["status_code"] < 300 and name != "GetObject":
         customized_response_dict["Document"] = response_dict["body"]
         if is_listing:  # Its parser would take most of a second run's time.
             response_dict["body"] = b"<ListResult/>"

@@ -91,7 +91,7 @@ def refresh(job: Job, listed: Listed, ours: Version) -> None:
     with job.naming_failure(listed.key, listed.version):
         remote = RemoteObject(job, listed)
         theirs, parts, losses = remote.changeable()
-        wanted = replace(theirs, id=ours.id), parts, job.options.delete
+        wanted = replace(theirs, id=ours.id), parts, job.releasable
         new, left = mirrors.amended(ours, *wanted, job.context.options.clock())
         if new != ours:
             remote.require_not_replaced()

@@ -78,6 +78,7 @@ class Configurer:
         self._is_copy = not job.source.prefix and job.write(_adopt, job.source.bucket)
         self._history()
         job.protects = job.locked or server not in ("MinIO", "AmazonS3")
+        job.own_retention = not job.locked and self._bucket().settings.retain_for is not None
         if job.source.prefix:
             return
         sources = {}
@@ -118,12 +119,14 @@ class Configurer:
                 self._follow("versioning", enabled, configuration.set_versioning)
         lock = self._read("object_lock", "get_object_lock_configuration", documents.object_lock)
         job.locked = lock is not None
+        # A bucket of holdall can have a default retention without object lock, and can drop it.
         if lock is None:
-            return
-        if enabled or not self.knows_history:
+            if self._is_copy and self._bucket().settings.retain_for is not None:
+                self._follow("object_lock", None, _set_retention)
+        elif enabled or not self.knows_history:
             self._follow("object_lock", lock, _set_lock, harmless=True)
-        else:  # A bucket of holdall can have a default retention without versioning.
-            self._follow("object_lock", (None, *lock[1:]), _set_retention, harmless=True)
+        else:
+            self._follow("object_lock", (None, *lock[1:]), _set_retention)
 
     def _policy(self) -> None:
         source, name = self._job.source, self._job.ref.name
@@ -261,8 +264,9 @@ def _set_lock(txn: Txn, ref: BucketRef, lock: documents.Lock) -> None:
     configuration.set_object_lock(txn, ref, *lock)
 
 
-def _set_retention(txn: Txn, ref: BucketRef, lock: documents.Lock) -> None:
-    configuration.configure(txn, ref, {"retain_for": lock[1], "retain_mode": lock[2]})
+def _set_retention(txn: Txn, ref: BucketRef, lock: documents.Lock | None) -> None:
+    changes = {"retain_for": lock[1], "retain_mode": lock[2]} if lock else {"retain_for": None}
+    configuration.configure(txn, ref, changes)
 
 
 def _set_lifecycle(txn: Txn, ref: BucketRef, rules: Any) -> None:

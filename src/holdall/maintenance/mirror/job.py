@@ -70,6 +70,8 @@ class Job:
     """Whether the source has, or may have, object lock."""
     protects: bool = False
     """Whether its versions may have holds or retention. holdall's own need no object lock."""
+    own_retention: bool = False
+    """Whether the default retention here applies to what comes, as the source has no lock."""
     acls: bool = False
     """Whether the source's objects may have ACLs."""
     tags_checked: bool = False
@@ -80,6 +82,13 @@ class Job:
     def changeable(self) -> list[str]:
         """The parts of the source's versions that can change in place."""
         return [TAGS, *[ACL] * self.acls, *[RETENTION, HOLD] * self.protects]
+
+    @property
+    def releasable(self) -> list[str]:
+        """The protection that is given up here once the source has given it up."""
+        if not self.options.delete:
+            return []
+        return [HOLD] if self.own_retention else [HOLD, RETENTION]
 
     def write(self, rule: Callable[[Txn, BucketRef, *Args], T], *args: *Args) -> T:
         """Through an executor, so that the bucket's inspector sees what arrives."""

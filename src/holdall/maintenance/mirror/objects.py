@@ -30,6 +30,7 @@ from holdall.rules.schema.records import Attributes, Version
 ATTEMPTS = 3
 """At a download that is cut off, counted from the last one that got further."""
 _CUT_OFF = (HTTPClientError, IncompleteReadError, urllib3.exceptions.HTTPError)
+_NO_LOCK = ("InvalidRequest", "ObjectLockConfigurationNotFoundError")
 _ETAG = re.compile(r"[0-9a-f]{32}(?:-([0-9]{1,5}))?")
 
 
@@ -93,8 +94,7 @@ class RemoteObject:
             job.report.left_behind["object ACLs"] = str(error)
             unread.append(mirrors.ACL)
         parts = [part for part in job.changeable if part not in unread]
-        shown = self._request("head_object") if job.protects and not job.locked else {}
-        return self._protected(Version("", 0, False, None, said), shown), parts, losses
+        return self._protected(Version("", 0, False, None, said), {}), parts, losses
 
     def require_not_replaced(self) -> None:
         """A request for tags, an ACL or protection cannot say which null version it means."""
@@ -194,10 +194,10 @@ class RemoteObject:
         """S3 leaves these headers out for a key that may not read them, so absence is confirmed."""
         mode, hold = answer.get("ObjectLockMode"), answer.get("ObjectLockLegalHoldStatus")
         until: datetime | None = answer.get("ObjectLockRetainUntilDate")
-        if self._job.locked and not mode:
+        if self._job.protects and not mode:
             retention = self._lock("get_object_retention", "Retention")
             mode, until = retention.get("Mode"), retention.get("RetainUntilDate")
-        if self._job.locked and not hold:
+        if self._job.protects and not hold:
             hold = self._lock("get_object_legal_hold", "LegalHold").get("Status")
         if mode and until:
             version = replace(
@@ -208,12 +208,14 @@ class RemoteObject:
         return replace(version, legal_hold=hold == "ON")
 
     def _lock(self, operation: str, field: str) -> dict[str, Any]:
+        job = self._job
         try:
-            return dict(self._job.source.call(operation, **self._where).get(field, {}))
+            return dict(job.source.call(operation, **self._where).get(field, {}))
         except Refused as error:
-            if error.s3_code != "NoSuchObjectLockConfiguration":
-                raise
-            return {}
+            no_lock = error.s3_code in _NO_LOCK or error.is_unsupported
+            if error.s3_code == "NoSuchObjectLockConfiguration" or (no_lock and not job.locked):
+                return {}
+            raise
 
     def _acl(self, losses: list[str]) -> Acl | None:
         if not (job := self._job).acls:

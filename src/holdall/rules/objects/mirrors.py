@@ -91,27 +91,28 @@ def digests(version: Version) -> dict[str, bytes]:
 
 
 def amended(
-    old: Version, theirs: Version, parts: Collection[str], release: bool, now: float
+    old: Version, theirs: Version, parts: Collection[str], release: Collection[str], now: float
 ) -> tuple[Version, list[str]]:
     """The version with these parts of the source's, and those that changed there and did not come.
 
     Protection always grows. Anything else follows only until it is changed here, and protection is
-    given up only with `release`.
+    given up only if it is in `release`.
     """
     origin, here, there = origin_of(old), digests(old), digests(theirs)
     taken = origin.taken if origin else {}
     follows = {part for part in parts if here.get(part) == taken.get(part)}
+    released = follows.intersection(release)
     new, said = old, old.attributes
     if TAGS in follows:
         said = replace(said, tags=theirs.attributes.tags)
     if ACL in follows:
         said = replace(said, acl=theirs.attributes.acl)
-    if HOLD in parts and (theirs.legal_hold or (release and HOLD in follows)):
+    if HOLD in parts and (theirs.legal_hold or HOLD in released):
         new = replace(new, legal_hold=theirs.legal_hold)
     binding = old.retention_mode == "compliance" and now < (old.retain_until or 0)
     longer = (theirs.retain_until or 0) >= (old.retain_until or 0)
     grows = longer and (theirs.retention_mode == "compliance" or not binding)
-    if RETENTION in parts and (grows or (release and RETENTION in follows and not binding)):
+    if RETENTION in parts and (grows or (RETENTION in released and not binding)):
         new = replace(new, retain_until=theirs.retain_until, retention_mode=theirs.retention_mode)
     here = digests(replace(new, attributes=said))
     agreed = {part for part in parts if here.get(part) == there.get(part)}
@@ -124,7 +125,12 @@ def amended(
 
 
 def amend(
-    txn: Txn, ref: BucketRef, key: str, theirs: Version, parts: Collection[str], release: bool
+    txn: Txn,
+    ref: BucketRef,
+    key: str,
+    theirs: Version,
+    parts: Collection[str],
+    release: Collection[str],
 ) -> tuple[Version, list[str]]:
     stack = versions.settled(txn, buckets.writable(txn, ref), key)
     old = versions.require(stack, theirs.id)
