@@ -134,5 +134,5 @@ def _keep_document(
     is_listing = name in ("ListObjectVersions", "ListObjectsV2")
     if response_dict["status_code"] < 300 and name != "GetObject":
         customized_response_dict["Document"] = response_dict["body"]
-        if is_listing:  # Its parser would take most of a second run's time.
+        if is_listing:  # Only the document is read, so botocore need not parse it too.
             response_dict["body"] = b"<ListResult/>"
